@@ -1,0 +1,1 @@
+"""Knowledge-graph embedding, matrix completion and entity linking."""

@@ -1,0 +1,98 @@
+"""Cut corpora of any format into blocks, which worker processes decode."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kgemb.corpus.documents import as_document, decode_document
+from kgemb.corpus.files import PathLike, format_of, read_lines, readable_files
+from kgemb.corpus.jsonl import JSON_FORMATS, json_texts
+from kgemb.corpus.limits import MAX_DOCUMENT_CHARS
+from kgemb.corpus.mediawiki import wiki_pieces
+from kgemb.corpus.pieces import Piece, Record
+from kgemb.corpus.records import Document
+from kgemb.errors import KgembError
+
+Source = PathLike | Document | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive raw input. It is cheap to cut and to pickle; the work lies in `records`."""
+
+    pieces: list[Piece]
+    chars: int
+
+    def records(self) -> Iterator[Record]:
+        for piece in self.pieces:
+            yield from piece.records()
+
+
+def read_blocks(sources: Source | Iterable[Source], block_chars: int = 4_000_000) -> Iterator[Block]:
+    """Blocks of about `block_chars` raw characters, whose bounds depend on the input alone."""
+    pieces, chars = [], 0
+    for piece in _pieces(sources):
+        pieces.append(piece)
+        chars += piece.chars
+        if chars >= block_chars:
+            yield Block(pieces, chars)
+            pieces, chars = [], 0
+    if pieces:
+        yield Block(pieces, chars)
+
+
+def read_documents(sources: Source | Iterable[Source]) -> Iterator[Document]:
+    """Each document in order, as soon as it is read. A string is a path, and "-" is standard input."""
+    for piece in _pieces(sources):
+        yield from (record for record in piece.records() if isinstance(record, Document))
+
+
+def _pieces(sources: Source | Iterable[Source]) -> Iterator[Piece]:
+    many: Iterable[Any] = (
+        [sources] if isinstance(sources, str | os.PathLike | Document | Mapping) else sources
+    )
+    for number, source in enumerate(many, 1):
+        if not isinstance(source, str | os.PathLike):
+            yield _in_memory(source, f"document {number}")
+            continue
+        root = Path(source)
+        for path in readable_files(root, [*_READERS, *_TEXT_FORMATS], "documents"):
+            if reader := _READERS.get(format_of(path)):
+                yield from reader(path)
+            else:
+                yield _text_file(path, path.name if path == root else path.relative_to(root).as_posix())
+
+
+def _in_memory(value: Any, place: str) -> Piece:
+    text = value.get("text") if isinstance(value, Mapping) else getattr(value, "text", None)
+    return Piece(_validated, value, len(text) + 1 if isinstance(text, str) else 1, place)
+
+
+def _validated(value: Any) -> Iterator[Document]:
+    yield as_document(value)
+
+
+def _text_file(path: Path, document_id: str) -> Piece:
+    lines, chars = [], 0
+    for line in read_lines(path):
+        lines.append(line)
+        chars += len(line)
+        if chars > MAX_DOCUMENT_CHARS:
+            raise KgembError(
+                f"{path}: a text file is one document, of {MAX_DOCUMENT_CHARS:,} characters at most. "
+                "Split it into files, or write JSON Lines."
+            )
+    return _in_memory(Document("".join(lines), id=document_id), str(path))
+
+
+def _json_pieces(path: Path) -> Iterator[Piece]:
+    return (Piece(decode_document, text, len(text), place) for place, text in json_texts(path))
+
+
+_TEXT_FORMATS = (".txt", ".text", ".md", ".rst", "")
+_READERS = {
+    **dict.fromkeys(JSON_FORMATS, _json_pieces),
+    ".xml": wiki_pieces,
+}

@@ -1,0 +1,80 @@
+"""Split CSV and TSV files into cells, whichever separator they were saved with."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from kgemb.corpus.files import format_of, read_lines
+from kgemb.corpus.limits import MAX_DOCUMENT_CHARS
+from kgemb.corpus.values import column_key
+from kgemb.errors import KgembError
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
+SAMPLE_ROWS = 200
+_DECLARED = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the separator.
+
+
+def read_delimited(path: Path, expected: Collection[str], separators: str) -> tuple[str, Iterator[Row]]:
+    """The separator and the rows. `expected` holds column keys that the header may have."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARS))
+    sample = list(islice(read_lines(path), SAMPLE_ROWS))
+    if any("\0" in line for line in sample):
+        raise KgembError(f"{path}: this is not UTF-8 text. Save the file as UTF-8.")
+    if sample and (declared := _DECLARED.fullmatch(sample[0])):
+        return declared[1], islice(_rows(path, declared[1]), 1, None)
+    if format_of(path) == ".csv":
+        separators = "," + separators  # The first of equals wins.
+    delimiter = max(separators, key=lambda separator: _fit(sample, separator, expected))
+    return delimiter, _rows(path, delimiter)
+
+
+def _fit(sample: list[str], delimiter: str, expected: Collection[str]) -> tuple[int, bool, float]:
+    """How many expected names a separator brings out, and how evenly it splits the rows."""
+    rows = [row for row in csv.reader(sample, delimiter=delimiter, skipinitialspace=True) if any(row)]
+    named = max((sum(column_key(cell) in expected for cell in row) for row in rows[:20]), default=0)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    share = max(widths.values(), default=0) / max(len(rows), 1)
+    if delimiter == " ":  # Names hold spaces too, so this is the last resort.
+        return 0, False, share / 2
+    return named, delimiter == "\t" and share > 0.5, share
+
+
+def _rows(path: Path, delimiter: str) -> Iterator[Row]:
+    quoted = delimiter != "\t" or _uses_quoting(path)
+    lines: Iterable[str] = read_lines(path)
+    if delimiter != "\t":  # Lenient parsing would hide an unclosed quote, so padding is removed first.
+        padding = re.compile(rf'(?<=[^"]") +(?={re.escape(delimiter)}|[\r\n]*\Z)')
+        lines = (padding.sub("", line) if '" ' in line and delimiter != " " else line for line in lines)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise KgembError(
+            f"{path}, line {number}: broken quoting ({error}). "
+            'Close each quoted cell, and write a quote inside it as "".'
+        ) from error
+
+
+def _uses_quoting(path: Path) -> bool:
+    """Spreadsheets quote the cells of a TSV file. Scripts do not, and their ids may begin with a quote."""
+    if not any(line.startswith('"') or '\t"' in line for line in read_lines(path)):
+        return False
+    needed = next(read_lines(path)).startswith('"')
+    try:
+        for cells in csv.reader(read_lines(path), delimiter="\t", strict=True):
+            needed = needed or any(mark in cell for cell in cells for mark in '\t\n",;')
+    except csv.Error:
+        return False
+    return needed

@@ -1,0 +1,169 @@
+"""Read a knowledge base's entities from files, frames or records."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kgemb.corpus.cells import clean_list, parse_lists, parse_numbers
+from kgemb.corpus.files import format_of, readable_files
+from kgemb.corpus.jsonl import JSON_FORMATS, json_values
+from kgemb.corpus.problems import Tally, warn
+from kgemb.corpus.records import Entity
+from kgemb.corpus.tables import TABLE_FORMATS, is_frame, read_table
+from kgemb.corpus.values import as_text, column_key
+from kgemb.errors import KgembError
+
+_FIELDS = Entity.__struct_fields__
+_SYNONYMS = {
+    "entityid": "id",
+    "alias": "aliases",
+    "type": "types",
+    "latitude": "lat",
+    "longitude": "lon",
+    "lng": "lon",
+}
+_LISTS = ("aliases", "types")
+_RANGES = {"popularity": (0, math.inf), "lat": (-90, 90), "lon": (-180, 360)}
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
+
+Placed = tuple[str, Entity]
+
+
+def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
+    """The entities of a path, a frame, or an iterable of paths, Entities, dicts or tuples.
+
+    Rows that share an id are merged, with a warning. `lang` picks among Wikidata's and RDF's labels.
+    """
+    entities: dict[str, Entity] = {}
+    repeated = Tally("this id came before; merged the rows, and the first one's values win.")
+    unnamed = Tally("left out a row that has no id.")
+    for place, entity in _placed(source, lang):
+        if not entity.id:
+            unnamed.add(place)
+        elif entity.id in entities:
+            repeated.add(f'{place}, "{entity.id}"')
+            entities[entity.id] = _merged(entities[entity.id], entity)
+        else:
+            entities[entity.id] = entity
+        for field, (low, high) in _RANGES.items():
+            if (value := getattr(entity, field)) is not None and not low <= value <= high:
+                raise KgembError(f"{place}: the {field} is {value:g}, but must lie from {low} to {high}.")
+    repeated.report()
+    unnamed.report()
+    yield from entities.values()
+
+
+def _merged(first: Entity, later: Entity) -> Entity:
+    values = {field: getattr(later, field) for field in _FIELDS if getattr(first, field) in (None, "")}
+    other_name = [later.name] if first.name and later.name != first.name else []
+    aliases = clean_list([*first.aliases, *other_name, *later.aliases])
+    return msgspec.structs.replace(
+        first, **values, aliases=aliases, types=clean_list(first.types + later.types)
+    )
+
+
+def _placed(source: Any, lang: str) -> Iterator[Placed]:
+    if is_frame(source):
+        yield from _from_table(source)
+    elif isinstance(source, str | os.PathLike):
+        for path in readable_files(source, (*JSON_FORMATS, *TABLE_FORMATS), "entities"):
+            yield from _from_file(path, lang)
+    elif isinstance(source, Iterable) and not isinstance(source, Mapping):
+        for number, item in enumerate(source, 1):
+            if isinstance(item, str | os.PathLike) or is_frame(item):
+                yield from _placed(item, lang)
+            else:
+                yield f"entity {number}", _from_record(item, f"entity {number}")
+    else:
+        raise KgembError(f"Entities are a path, a frame or a list of records, not {type(source).__name__}.")
+
+
+def _from_file(path: Path, lang: str) -> Iterator[Placed]:
+    if format_of(path) in JSON_FORMATS:
+        for place, value in json_values(path):
+            yield place, _from_record(value, place)
+    else:
+        yield from _from_table(path)
+
+
+@lru_cache(maxsize=256)
+def _columns(names: tuple[Any, ...]) -> dict[str, int]:
+    """The position of each field among the names. A field's own name wins over a synonym."""
+    keys = [column_key(str(name)) for name in names]
+    columns = {_SYNONYMS[key]: index for index, key in enumerate(keys) if key in _SYNONYMS}
+    columns |= {key: keys.index(key) for key in keys if key in _FIELDS}
+    if twice := [field for field in columns if keys.count(field) > 1]:
+        raise KgembError(f'"{twice[0]}" is given twice. Rename or remove one.')
+    if "id" not in columns:
+        found = ", ".join(f'"{name}"'[:40] for name in names[:10])
+        raise KgembError(
+            f'found no "id" among {found}. Give that name to the column that tells entities apart.'
+        )
+    return columns
+
+
+def _columns_at(place: str, names: Iterable[Any]) -> dict[str, int]:
+    try:
+        return _columns(tuple(names))
+    except KgembError as error:
+        raise KgembError(f"{place}: {error}") from error
+
+
+def _from_table(source: Any) -> Iterator[Placed]:
+    table = read_table(source, [*_FIELDS, *_SYNONYMS])
+    columns = _columns_at("the data frame" if is_frame(source) else str(source), table.header)
+    if table.rows and _is_total(table.rows[-1], columns):
+        table.rows.pop()
+        warn(f"{table.places.pop()}: left out a last row of totals.")
+    values: dict[str, list[Any]] = {}
+    for field, index in columns.items():
+        cells = [row[index] for row in table.rows]
+        if field in _LISTS:
+            values[field] = parse_lists(cells, field, table.places)
+        elif field in _RANGES:
+            values[field] = parse_numbers(cells, field, table.places, table.delimiter)
+        else:
+            values[field] = [cell or None for cell in cells] if field == "name" else cells
+    for place, *row in zip(table.places, *values.values(), strict=True):
+        yield place, Entity(**dict(zip(values, row, strict=True)))
+
+
+def _is_total(row: list[str], columns: Mapping[str, int]) -> bool:
+    texts = [row[index] for field, index in columns.items() if field not in _RANGES and row[index]]
+    return len(texts) == 1 and len(columns) > 1 and column_key(texts[0]) in _TOTALS
+
+
+def _from_record(record: Any, place: str) -> Entity:
+    if isinstance(record, Entity):
+        record = msgspec.structs.asdict(record)
+    elif isinstance(record, tuple) and len(record) <= len(_FIELDS):
+        record = dict(zip(getattr(record, "_fields", _FIELDS), record, strict=False))
+    if not isinstance(record, Mapping):
+        raise KgembError(f'{place}: an entity is an object with an "id", not {type(record).__name__}.')
+    given = list(record.values())
+    values: dict[str, Any] = {"id": ""}
+    for field, index in _columns_at(place, record).items():
+        value = given[index]
+        is_list = isinstance(value, list | tuple)
+        if isinstance(value, dict) or (is_list and (field not in _LISTS or dict in map(type, value))):
+            raise KgembError(
+                f'{place}: "{field}" must be {"a list of texts" if field in _LISTS else "one value"}.'
+            )
+        if is_list:
+            values[field] = clean_list(value)
+        elif field in _RANGES and type(value) in (int, float) and abs(value) < 1e308:
+            values[field] = float(value)
+        elif not (text := as_text(value).strip()):
+            continue
+        elif field in _LISTS:  # One text is one item, even with a comma.
+            values[field] = parse_lists([text if text[0] == "[" else text + "|"], field, [place])[0]
+        elif field in _RANGES:
+            values[field] = parse_numbers([text], field, [place], None)[0]
+        else:
+            values[field] = text
+    return Entity(**values)

@@ -1,0 +1,6 @@
+"""Bounds on one record, far above real use, so that a wrong file is refused before it fills memory."""
+
+MAX_DOCUMENT_CHARS = 10_000_000
+MAX_MENTIONS = 1_000_000
+MAX_RECORD_CHARS = 100_000_000  # A line, wiki page or treebank document, with its markup.
+MAX_TEMPLATE_DEPTH = 40

@@ -1,0 +1,28 @@
+"""Single values as JSON, spreadsheets and frames hold them."""
+
+import datetime
+from typing import Any
+
+import msgspec
+
+
+def as_text(value: Any) -> str:
+    """A value as its owner would type it: 12.0 is "12", a missing one is empty and a list is JSON."""
+    if isinstance(value, str):
+        return value
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays.
+        return as_text(value.tolist())
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
+    if isinstance(value, list | tuple):
+        return msgspec.json.encode([as_text(item) for item in value]).decode()
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def column_key(name: str) -> str:
+    """A column or field name without its case, padding and punctuation."""
+    return "".join(filter(str.isalnum, name.casefold()))

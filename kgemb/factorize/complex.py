@@ -1,0 +1,150 @@
+"""ComplEx (Trouillon et al., 2016): vectors for entities and relations that score missing facts."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from kgemb.errors import KgembError
+from kgemb.factorize import complex_training, pbg
+from kgemb.factorize.checks import as_indices, require_choice, require_counts, require_range
+from kgemb.factorize.complex_product import conjugate, query_vectors
+from kgemb.factorize.complex_training import Recipe, with_reciprocals
+from kgemb.factorize.workers import Workers
+
+
+@dataclasses.dataclass(eq=False)
+class ComplEx:
+    """Embeds (head, relation, tail) triples. A setting left at None follows the size of the data.
+
+    After `fit`, `entity_vectors` is (n_entities, rank) and `relation_vectors` is (2 * n_relations, rank),
+    where row r + n_relations is the reciprocal of relation r. Whatever is in no triple has a zero row.
+    """
+
+    rank: int = 200
+    seed: int = 0
+    threads: int | None = None
+    backend: str = "native"
+    partitions: int = 1
+    epochs: int | None = None
+    negatives: int | None = None
+    batch_size: int = 1000
+    learning_rate: float = 0.1
+    regularization: float | None = None
+    dropout: float | None = None
+    relation_prediction: float | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("backend", self.backend, ("native", "pbg"))
+        require_counts(rank=self.rank, threads=self.threads, partitions=self.partitions)
+        require_counts(epochs=self.epochs, negatives=self.negatives, batch_size=self.batch_size)
+        require_range(0, np.inf, seed=self.seed, regularization=self.regularization)
+        require_range(0, np.inf, relation_prediction=self.relation_prediction)
+        require_range(1e-6, np.inf, learning_rate=self.learning_rate)
+        require_range(0, 1, dropout=self.dropout)
+        if self.rank % 2:
+            raise KgembError(f"rank counts reals, two to a complex number, so it cannot be {self.rank}.")
+        if self.partitions > 1 and self.backend != "pbg":
+            raise KgembError('partitions needs backend="pbg".')
+
+    def fit(self, triples: Any, n_entities: int, n_relations: int) -> Self:
+        """Learn from an integer array (n, 3) of head, relation and tail."""
+        facts = _as_triples(triples, n_entities, n_relations)
+        if not len(facts):
+            raise KgembError("There are no triples to learn from.")
+        if self.backend == "pbg":
+            table = self._fit_pbg(facts, n_entities, n_relations)
+        else:
+            table = self._fit_native(facts, n_entities, n_relations)
+        used = np.zeros(len(table), bool)
+        used[facts + np.array([0, n_entities, 0])] = used[facts[:, 1] + n_entities + n_relations] = True
+        table[~used] = 0
+        self.entity_vectors, self.relation_vectors = table[:n_entities], table[n_entities:]
+        return self
+
+    def score_tails(self, heads: Any, relations: Any) -> np.ndarray:
+        """(queries, entities): the score of every entity as the tail of (head, relation, ?)."""
+        return self._score(heads, relations, reciprocal=False)
+
+    def score_heads(self, tails: Any, relations: Any) -> np.ndarray:
+        """(queries, entities): the score of every entity as the head of (?, relation, tail)."""
+        return self._score(tails, relations, reciprocal=True)
+
+    def _score(self, entities: Any, relations: Any, reciprocal: bool) -> np.ndarray:
+        if not hasattr(self, "entity_vectors"):
+            raise KgembError("This model is not fitted. Call fit first.")
+        direction = np.split(self.relation_vectors, 2)[reciprocal]
+        asked = self.entity_vectors[as_indices(entities, len(self.entity_vectors), "Entities")]
+        return (
+            query_vectors(asked, direction[as_indices(relations, len(direction), "Relations")])
+            @ self.entity_vectors.T
+        )
+
+    def _fit_native(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
+        rng = np.random.default_rng(self.seed)
+        queries = complex_training.group_queries(facts, n_entities, n_relations, rng)
+        table = rng.standard_normal((n_entities + 2 * n_relations, self.rank), np.float32)
+        table *= 1e-3
+        table[n_entities:, : self.rank // 2] += 0.0
+        defaults = Recipe(20, 256, self.batch_size, self.learning_rate, 0.05, 0.0, 0.0)
+        given = {name: value for name in Recipe._fields if (value := getattr(self, name)) is not None}
+        with Workers(self.threads) as workers:
+            for _ in complex_training.train(
+                table, queries, n_entities, defaults._replace(**given), rng, workers
+            ):
+                pass
+        return table
+
+    def _fit_pbg(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
+        settings = {
+            "comparator": "dot",
+            "num_epochs": self.epochs or 10,
+            "num_uniform_negs": self.negatives or 500,
+            "batch_size": self.batch_size,
+            "lr": self.learning_rate,
+        }
+        return pbg.train(
+            facts, n_entities, n_relations, self.rank, self.partitions, self.seed, self.threads, settings
+        )
+
+
+def fold_in_entities(
+    entity_vectors: np.ndarray, relation_vectors: np.ndarray, triples: Any, new_rows: Any
+) -> np.ndarray:
+    """Vectors (len(new_rows), rank) for entities added after training; no other vector moves.
+
+    `new_rows` may lie within `entity_vectors` or past its end. An entity points where its facts' queries
+    point, at the length of a typical trained vector. One that no fact ties to a trained entity stays zero.
+    """
+    new_rows = as_indices(new_rows, 2**62, "new_rows").ravel()
+    size = max(len(entity_vectors), new_rows.max(initial=-1) + 1)
+    n_relations = len(relation_vectors) // 2
+    facts = with_reciprocals(_as_triples(triples, size, n_relations), n_relations)
+    facts = facts[np.isin(facts[:, 2], new_rows)]
+    rows, local = np.unique(np.concatenate([new_rows, facts[:, 0], facts[:, 2]]), return_inverse=True)
+    new, sources, answers = np.split(local, [len(new_rows), len(new_rows) + len(facts)])
+    vectors = np.zeros((len(rows), entity_vectors.shape[1]), np.float32)
+    old = (rows < len(entity_vectors)) & ~np.isin(rows, new_rows)
+    vectors[old] = entity_vectors[rows[old]]
+    lengths = np.linalg.norm(entity_vectors[:: max(1, len(entity_vectors) // 4096)], axis=1)
+    length = np.median(lengths[lengths > 0]) if lengths.any() else 0
+    # A fact is scored in both directions, and both scores are linear in the new vector.
+    opposite = (facts[:, 1] + n_relations) % max(1, 2 * n_relations)
+    operators = relation_vectors[facts[:, 1]] + conjugate(relation_vectors[opposite])
+    # Later rounds reach the entities that are tied to trained ones only through other new ones.
+    for _ in range(3):
+        pulls = np.zeros_like(vectors)
+        np.add.at(pulls, answers, query_vectors(vectors[sources], operators))
+        reached = pulls.any(axis=1) & ~vectors.any(axis=1)
+        vectors[reached] = pulls[reached] * (length / np.linalg.norm(pulls[reached], axis=1, keepdims=True))
+    return vectors[new]
+
+
+def _as_triples(triples: Any, n_entities: int, n_relations: int) -> np.ndarray:
+    facts = np.asarray(triples)
+    if facts.size and (facts.ndim != 2 or facts.shape[1] != 3):
+        raise KgembError(f"Triples need the shape (n, 3), for head, relation and tail, not {facts.shape}.")
+    facts = facts.reshape(-1, 3)
+    as_indices(facts[:, ::2], n_entities, "Heads and tails")
+    as_indices(facts[:, 1], n_relations, "Relations")
+    return facts.astype(np.int64)

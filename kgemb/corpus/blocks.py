@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kgemb.corpus.documents import as_document, decode_document
+from kgemb.corpus.conllu import conllu_pieces
+from kgemb.corpus.docbin import docbin_pieces
+from kgemb.corpus.documents import decode_document
 from kgemb.corpus.files import PathLike, format_of, read_lines, readable_files
 from kgemb.corpus.jsonl import JSON_FORMATS, json_texts
 from kgemb.corpus.limits import MAX_DOCUMENT_CHARS
 from kgemb.corpus.mediawiki import wiki_pieces
-from kgemb.corpus.pieces import Piece, Record
+from kgemb.corpus.pieces import Piece, Record, document_piece
 from kgemb.corpus.records import Document
 from kgemb.errors import KgembError
 
@@ -55,7 +57,7 @@ def _pieces(sources: Source | Iterable[Source]) -> Iterator[Piece]:
     )
     for number, source in enumerate(many, 1):
         if not isinstance(source, str | os.PathLike):
-            yield _in_memory(source, f"document {number}")
+            yield document_piece(source, f"document {number}")
             continue
         root = Path(source)
         for path in readable_files(root, [*_READERS, *_TEXT_FORMATS], "documents"):
@@ -63,15 +65,6 @@ def _pieces(sources: Source | Iterable[Source]) -> Iterator[Piece]:
                 yield from reader(path)
             else:
                 yield _text_file(path, path.name if path == root else path.relative_to(root).as_posix())
-
-
-def _in_memory(value: Any, place: str) -> Piece:
-    text = value.get("text") if isinstance(value, Mapping) else getattr(value, "text", None)
-    return Piece(_validated, value, len(text) + 1 if isinstance(text, str) else 1, place)
-
-
-def _validated(value: Any) -> Iterator[Document]:
-    yield as_document(value)
 
 
 def _text_file(path: Path, document_id: str) -> Piece:
@@ -84,7 +77,7 @@ def _text_file(path: Path, document_id: str) -> Piece:
                 f"{path}: a text file is one document, of {MAX_DOCUMENT_CHARS:,} characters at most. "
                 "Split it into files, or write JSON Lines."
             )
-    return _in_memory(Document("".join(lines), id=document_id), str(path))
+    return document_piece(Document("".join(lines), id=document_id), str(path))
 
 
 def _json_pieces(path: Path) -> Iterator[Piece]:
@@ -95,4 +88,6 @@ _TEXT_FORMATS = (".txt", ".text", ".md", ".rst", "")
 _READERS = {
     **dict.fromkeys(JSON_FORMATS, _json_pieces),
     ".xml": wiki_pieces,
+    ".conllu": conllu_pieces,
+    ".spacy": docbin_pieces,
 }

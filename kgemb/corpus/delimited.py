@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from kgemb.corpus.files import format_of, read_lines
@@ -43,23 +43,30 @@ def _fit(sample: list[str], delimiter: str, expected: Collection[str]) -> tuple[
 
 
 def _rows(path: Path, delimiter: str) -> Iterator[Row]:
-    quoted = delimiter != "\t" or _uses_quoting(path)
-    lines: Iterable[str] = read_lines(path)
-    if delimiter != "\t":  # Lenient parsing would hide an unclosed quote, so padding is removed first.
-        padding = re.compile(rf'(?<=[^"]") +(?={re.escape(delimiter)}|[\r\n]*\Z)')
-        lines = (padding.sub("", line) if '" ' in line and delimiter != " " else line for line in lines)
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    number = 1
+    lines = read_lines(path)
+    if delimiter != "\t":
+        yield from _quoted_rows(lines, delimiter, path, 1)
+        return
+    quoted = None  # Finding out takes a pass over the file, which few files need.
+    for number, line in enumerate(lines, 1):
+        if quoted is None and (line.startswith('"') or '\t"' in line):
+            quoted = _uses_quoting(path)
+        if quoted:
+            yield from _quoted_rows(chain([line], lines), delimiter, path, number)
+            return
+        yield number, line.split("\t")
+
+
+def _quoted_rows(lines: Iterable[str], delimiter: str, path: Path, first: int) -> Iterator[Row]:
+    if delimiter not in " \t":  # Lenient parsing would hide an unclosed quote, so padding is removed first.
+        padding = re.compile(rf'(?<=") +(?={re.escape(delimiter)}|[\r\n]*\Z)')
+        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = first
     try:
         for cells in reader:
             yield number, cells
-            number = reader.line_num + 1
+            number = first + reader.line_num
     except csv.Error as error:
         raise KgembError(
             f"{path}, line {number}: broken quoting ({error}). "
@@ -69,8 +76,6 @@ def _rows(path: Path, delimiter: str) -> Iterator[Row]:
 
 def _uses_quoting(path: Path) -> bool:
     """Spreadsheets quote the cells of a TSV file. Scripts do not, and their ids may begin with a quote."""
-    if not any(line.startswith('"') or '\t"' in line for line in read_lines(path)):
-        return False
     needed = next(read_lines(path)).startswith('"')
     try:
         for cells in csv.reader(read_lines(path), delimiter="\t", strict=True):

@@ -13,12 +13,15 @@ from kgemb.corpus.cells import clean_list, parse_lists, parse_numbers
 from kgemb.corpus.files import format_of, readable_files
 from kgemb.corpus.jsonl import JSON_FORMATS, json_values
 from kgemb.corpus.problems import Tally, warn
+from kgemb.corpus.rdf import RDF_FORMATS, rdf_entities
 from kgemb.corpus.records import Entity
 from kgemb.corpus.tables import TABLE_FORMATS, is_frame, read_table
 from kgemb.corpus.values import as_text, column_key
+from kgemb.corpus.wikidata import is_wikidata, item_entities
 from kgemb.errors import KgembError
 
 _FIELDS = Entity.__struct_fields__
+_FIELD_SET = frozenset(_FIELDS)
 _SYNONYMS = {
     "entityid": "id",
     "alias": "aliases",
@@ -28,7 +31,7 @@ _SYNONYMS = {
     "lng": "lon",
 }
 _LISTS = ("aliases", "types")
-_RANGES = {"popularity": (0, math.inf), "lat": (-90, 90), "lon": (-180, 360)}
+_RANGES = {"popularity": (0, 1e300), "lat": (-90, 90), "lon": (-180, 360)}
 _TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
 
 Placed = tuple[str, Entity]
@@ -43,6 +46,7 @@ def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
     repeated = Tally("this id came before; merged the rows, and the first one's values win.")
     unnamed = Tally("left out a row that has no id.")
     for place, entity in _placed(source, lang):
+        _check_numbers(entity, place)
         if not entity.id:
             unnamed.add(place)
         elif entity.id in entities:
@@ -50,12 +54,19 @@ def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
             entities[entity.id] = _merged(entities[entity.id], entity)
         else:
             entities[entity.id] = entity
-        for field, (low, high) in _RANGES.items():
-            if (value := getattr(entity, field)) is not None and not low <= value <= high:
-                raise KgembError(f"{place}: the {field} is {value:g}, but must lie from {low} to {high}.")
     repeated.report()
     unnamed.report()
     yield from entities.values()
+
+
+def _check_numbers(entity: Entity, place: str) -> None:
+    for field, (low, high) in _RANGES.items():
+        value = getattr(entity, field)
+        if value is None or low <= value <= high:
+            continue
+        if not math.isnan(value):
+            raise KgembError(f"{place}: the {field} is {value:g}, but must lie from {low:g} to {high:g}.")
+        setattr(entity, field, None)  # NaN is how pandas marks a missing number.
 
 
 def _merged(first: Entity, later: Entity) -> Entity:
@@ -71,7 +82,7 @@ def _placed(source: Any, lang: str) -> Iterator[Placed]:
     if is_frame(source):
         yield from _from_table(source)
     elif isinstance(source, str | os.PathLike):
-        for path in readable_files(source, (*JSON_FORMATS, *TABLE_FORMATS), "entities"):
+        for path in readable_files(source, (*JSON_FORMATS, *TABLE_FORMATS, *RDF_FORMATS), "entities"):
             yield from _from_file(path, lang)
     elif isinstance(source, Iterable) and not isinstance(source, Mapping):
         for number, item in enumerate(source, 1):
@@ -86,7 +97,12 @@ def _placed(source: Any, lang: str) -> Iterator[Placed]:
 def _from_file(path: Path, lang: str) -> Iterator[Placed]:
     if format_of(path) in JSON_FORMATS:
         for place, value in json_values(path):
-            yield place, _from_record(value, place)
+            if is_wikidata(value):
+                yield from ((place, entity) for entity in item_entities(value, lang, place))
+            else:
+                yield place, _from_record(value, place)
+    elif format_of(path) in RDF_FORMATS:
+        yield from ((f"{path}, <{entity.id}>", entity) for entity in rdf_entities(path, lang))
     else:
         yield from _from_table(path)
 
@@ -145,6 +161,25 @@ def _from_record(record: Any, place: str) -> Entity:
         record = dict(zip(getattr(record, "_fields", _FIELDS), record, strict=False))
     if not isinstance(record, Mapping):
         raise KgembError(f'{place}: an entity is an object with an "id", not {type(record).__name__}.')
+    if record.keys() <= _FIELD_SET:
+        try:  # Most records are already as they should be, and this is several times faster.
+            entity = msgspec.convert(record, Entity)
+        except msgspec.ValidationError:
+            pass
+        else:
+            return _tidied(entity)
+    return _tidied(_from_loose_record(record, place))
+
+
+def _tidied(entity: Entity) -> Entity:
+    entity.name = (entity.name and entity.name.strip()) or None
+    entity.description = entity.description.strip()
+    entity.aliases = entity.aliases and clean_list(entity.aliases)
+    entity.types = entity.types and clean_list(entity.types)
+    return entity
+
+
+def _from_loose_record(record: Mapping[str, Any], place: str) -> Entity:
     given = list(record.values())
     values: dict[str, Any] = {"id": ""}
     for field, index in _columns_at(place, record).items():
@@ -155,10 +190,10 @@ def _from_record(record: Any, place: str) -> Entity:
                 f'{place}: "{field}" must be {"a list of texts" if field in _LISTS else "one value"}.'
             )
         if is_list:
-            values[field] = clean_list(value)
+            values[field] = list(value)
         elif field in _RANGES and type(value) in (int, float) and abs(value) < 1e308:
             values[field] = float(value)
-        elif not (text := as_text(value).strip()):
+        elif not (text := as_text(value) if field == "id" else as_text(value).strip()):
             continue
         elif field in _LISTS:  # One text is one item, even with a comma.
             values[field] = parse_lists([text if text[0] == "[" else text + "|"], field, [place])[0]

@@ -27,8 +27,9 @@ _PAGE_END = b"</page>"
 _PAGE_START = re.compile(rb"<page[\s>]")
 _REDIRECT = re.compile(r"\s*+#redirect[^\[\n]{0,10}\s*+\[\[([^\[\]|]++)", re.I)
 _DISAMBIGUATION = re.compile(
-    r"(?:.* )?(?:disambiguation|\w*disambig)(?:[ -]cleanup)?|dab|disamb|(?:hn|geo|number|road|school|math)dis|"
-    r"[2-5]l[ac]|[2-5]cc|homonymie|begriffsklärung|desambiguación|disambigua|消歧[义義]"
+    r"(?:.* )?(?:disambiguation|\w*disambig)(?:[ -]cleanup)?|dab|disamb|"
+    r"(?:hn|geo|number|road|school|math)dis|[2-5]l[ac]|[2-5]cc|"
+    r"homonymie|begriffsklärung|desambiguación|disambigua|消歧[义義]"
 )
 _INFOBOX = re.compile(r"infobox[ -]*(.+)|(.+) infobox|(?:automatic )?(taxobox|speciesbox|chembox|drugbox)")
 # Such a category describes the page, not its subject.

@@ -12,9 +12,11 @@ from kgemb.corpus.delimited import SAMPLE_ROWS, Row
 from kgemb.corpus.files import format_of, readable_files
 from kgemb.corpus.jsonl import JSON_FORMATS, json_values
 from kgemb.corpus.problems import Tally, warn
+from kgemb.corpus.rdf import RDF_FORMATS, rdf_facts
 from kgemb.corpus.records import Triple
 from kgemb.corpus.tables import SEPARATORS, TABLE_FORMATS, TableScan, is_frame, scan_table
 from kgemb.corpus.values import as_text, column_key
+from kgemb.corpus.wikidata import is_wikidata, item_facts
 from kgemb.errors import KgembError
 
 # The names of the head, relation and tail columns, the most telling first.
@@ -27,7 +29,7 @@ _NAMES = [
     )
 ]
 _EXPECTED = frozenset(chain(*_NAMES))
-_FORMATS = (*JSON_FORMATS, *TABLE_FORMATS, ".edges", ".edgelist")
+_FORMATS = (*JSON_FORMATS, *TABLE_FORMATS, *RDF_FORMATS, ".edges", ".edgelist")
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
 _ADD_HEADER = 'Add a header that names the "head" and "tail" columns, and "relation" if there is one.'
 
@@ -58,7 +60,11 @@ def _triples(source: Any, incomplete: Tally) -> Iterator[Triple]:
 def _from_file(path: Path, incomplete: Tally) -> Iterator[Triple]:
     if format_of(path) in JSON_FORMATS:
         for place, value in json_values(path):
-            yield from _from_record(value, place, incomplete)
+            yield from (
+                item_facts(value, place) if is_wikidata(value) else _from_record(value, place, incomplete)
+            )
+    elif format_of(path) in RDF_FORMATS:
+        yield from rdf_facts(path)
     else:
         yield from _from_table(path, incomplete)
 
@@ -91,7 +97,7 @@ def _from_record(record: Any, place: str, incomplete: Tally) -> Iterator[Triple]
         raise KgembError(f'{place}: a fact is one "head", "relation" and "tail", or one "head" and "tail".')
     if record[1] is None and len(record) == 3:
         record = record[0], record[2]
-    values = [as_text(value).strip() for value in record]
+    values = [as_text(value) for value in record]
     if all(values):
         yield _triple(values)
     else:

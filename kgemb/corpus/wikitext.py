@@ -14,7 +14,7 @@ _OTHER_PREFIXES = (
 )
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple|minnan|tokipona):|[A-Z][a-z]:\S")
 
-# Until the text is final, a link is "\x01<number of its target>\x02<label>\x03". XML allows none of the three.
+# Until the text is final, a link is "\x01<target number>\x02<label>\x03". XML allows none of the three.
 _MARKERS = re.compile("[\x01-\x03]")
 _MARKED = re.compile("\x01([0-9]+)\x02([^\x03]*)\x03")
 _MARKS = re.compile("\x01[0-9]*\x02?|[\x02\x03]")

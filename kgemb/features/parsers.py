@@ -87,9 +87,13 @@ def load_parser(name: str = DEFAULT_PARSER) -> Parser:
 
         return StanzaParser(name.removeprefix("stanza:"))
     folder = _spacy_folder(name)
-    from kgemb.features.spacy_parser import SlimParser, SpacyParser
+    if (folder / SLIM_LEMMAS).is_file():
+        from kgemb.features.slim_parser import SlimParser
 
-    return SlimParser(folder) if (folder / SLIM_LEMMAS).is_file() else SpacyParser(folder)
+        return SlimParser(folder)
+    from kgemb.features.spacy_parser import SpacyParser
+
+    return SpacyParser(folder)
 
 
 def _spacy_folder(name: str) -> Path:

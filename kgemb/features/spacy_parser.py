@@ -1,9 +1,7 @@
-"""Trees from spaCy: from any pipeline, and by a shorter way from a distilled one."""
+"""Trees from any spaCy pipeline."""
 
-import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import spacy
@@ -13,12 +11,13 @@ from spacy.tokens import Doc
 from thinc.api import Model, NumpyOps
 
 from kgemb.errors import KgembError
-from kgemb.features.labels import POS_TAGS, label_code, plain_lemma, pos_code, type_code
-from kgemb.features.parsers import SLIM_LEMMAS, Parser
+from kgemb.features.labels import label_code, plain_lemma, pos_code, type_code
+from kgemb.features.parsers import Parser
 from kgemb.features.trees import Trees
 
+SYNTAX = [IDX, LENGTH, HEAD, DEP]
+MOST_STRINGS = 300_000
 _BATCH_CHARACTERS = 10_000  # Keeps the activations in the processor's cache.
-_MOST_STRINGS = 400_000
 _INSIDE = 1  # spaCy's code for the I of IOB.
 
 
@@ -39,10 +38,13 @@ class SpacyParser(Parser):
         self._folder = folder
         self._load()
 
+    def _read_pipeline(self) -> Language:
+        return spacy.util.load_model_from_path(self._folder)
+
     def _load(self) -> None:
         try:
-            self._nlp = spacy.util.load_model_from_path(self._folder)
-        except (OSError, ValueError, ImportError) as error:
+            self._nlp = self._read_pipeline()
+        except (OSError, ValueError, KeyError, ImportError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise KgembError(f"{self._folder}: spaCy cannot load this pipeline. {cause}") from error
         assigns = {name: self._nlp.get_pipe_meta(name).assigns for name in self._nlp.pipe_names}
@@ -50,9 +52,10 @@ class SpacyParser(Parser):
             raise KgembError(f"{self._folder}: this pipeline has no dependency parser. Choose one that has.")
         use_numpy_blas(self._nlp)
         self.lang = self._nlp.lang or "xx"
-        self._string_limit = len(self._nlp.vocab.strings) + _MOST_STRINGS
+        self._string_limit = len(self._nlp.vocab.strings) + MOST_STRINGS
 
     def _batches(self, sentences: list[str]) -> Iterator[list[Doc]]:
+        """Tokenized sentences, a few thousand words at a time."""
         # A vocabulary only grows. A memory zone would bound it too, but turns off the tokenizer's cache.
         if len(self._nlp.vocab.strings) > self._string_limit:
             self._load()
@@ -69,7 +72,7 @@ class SpacyParser(Parser):
     def _annotate(self, sentences: list[str], names_only: bool) -> Trees:
         skipped = ["parser", "lemmatizer"] if names_only else []
         rows = [
-            doc.to_array([IDX, LENGTH, HEAD, DEP, LOWER, LEMMA, POS, ENT_TYPE, ENT_IOB])
+            doc.to_array([*SYNTAX, LOWER, LEMMA, POS, ENT_TYPE, ENT_IOB])
             for docs in self._batches(sentences)
             for doc in self._nlp.pipe(docs, disable=skipped)
         ]
@@ -103,45 +106,4 @@ class SpacyParser(Parser):
             label=self._recode(label, label_code),
             lemmas=lemmas,
             **tags,
-        )
-
-
-class SlimParser(SpacyParser):
-    """A distilled pipeline: one tagger gives parts of speech and entities, and a table gives lemmas."""
-
-    def _load(self) -> None:
-        super()._load()
-        self._lemmas = json.loads((self._folder / SLIM_LEMMAS).read_text(encoding="utf-8"))
-        pipes: dict[str, Any] = dict(self._nlp.pipeline)
-        self._encoder, self._tagger, self._parser = pipes["tok2vec"], pipes["tagger"], pipes["parser"]
-        tags = [tag.split("|") for tag in self._tagger.labels]
-        self._tags = np.array(
-            [(pos_code(pos), type_code(kind), iob == "I") for pos, iob, kind in tags], np.uint8
-        )
-
-    def _annotate(self, sentences: list[str], names_only: bool) -> Trees:
-        rows, tags = [], []
-        for docs in self._batches(sentences):
-            filled = [doc for doc in docs if len(doc)]
-            if filled:
-                self._encoder.set_annotations(filled, self._encoder.predict(filled))
-                tags += self._tagger.predict(filled)
-                if not names_only:
-                    self._parser.set_annotations(filled, self._parser.predict(filled))
-            rows += [doc.to_array([IDX, LENGTH, HEAD, DEP, LOWER]) for doc in docs]
-        *syntax, lower = np.concatenate(rows).T
-        pos, entity_type, inside = self._tags[np.concatenate(tags) if tags else []].T.copy()
-        distinct, lemma = np.unique(lower, return_inverse=True)
-        pairs, lemma = np.unique(lemma * len(POS_TAGS) + pos, return_inverse=True)
-        words = [self._nlp.vocab.strings[key] for key in distinct.tolist()]
-        lemmas = [self._lemmas[POS_TAGS[p % 17]].get(words[p // 17], words[p // 17]) for p in pairs.tolist()]
-        continues = (inside > 0) & (np.roll(entity_type, 1) == entity_type) & (syntax[0] > 0)
-        return self._trees(
-            [len(row) for row in rows],
-            syntax,
-            lemmas,
-            lemma=lemma.astype(np.int32),
-            pos=pos,
-            entity_type=entity_type,
-            continues=continues,
         )

@@ -1,7 +1,7 @@
 """Trees from a pipeline made by jobs/distil_parser.py.
 
-One tagger gives parts of speech and entities, and a table gives lemmas. The encoder and the tagger are run
-on whole batches as flat arrays, since spaCy's wrappers for each sentence cost more than these small layers.
+One tagger gives parts of speech and entities, and a table gives lemmas. The layers are run on whole batches
+as flat arrays, since spaCy's overhead for each sentence and each parser step costs more than they do.
 """
 
 import json
@@ -24,6 +24,7 @@ from kgemb.features.trees import Trees
 
 EMBEDDED = {"NORM": NORM, "PREFIX": PREFIX, "SUFFIX": SUFFIX, "SHAPE": SHAPE}
 _TOKENIZER = "kgemb.SlimTokenizer.v1"
+_FEW_SENTENCES = 16  # Below this, the parser's own loop is faster than array operations.
 
 
 @spacy.registry.tokenizers(_TOKENIZER)
@@ -48,6 +49,45 @@ def _slim_tokenizer() -> Callable[[Language], Tokenizer]:
     return make
 
 
+class _Stepper:
+    """Drives spaCy's transition system, scoring the next step of all sentences in two matrix products."""
+
+    def __init__(self, parser: Any) -> None:
+        self._parser = parser
+        self._reduce = parser.model.get_ref("tok2vec").layers[-1]
+        lower, upper = parser.model.get_ref("lower"), parser.model.get_ref("upper")
+        # From (context word, hidden unit, maxout piece, input), so that each piece is a block of columns.
+        self._bias = lower.get_param("b").T.ravel()
+        self._weights = lower.get_param("W").transpose(0, 3, 2, 1).reshape(-1, len(self._bias))
+        self._absent = lower.get_param("pad")[0].transpose(0, 2, 1).reshape(-1, len(self._bias))
+        self._output = upper.get_param("W").T.copy()
+        self._output_bias = upper.get_param("b").copy()
+        self._output_bias[list(parser.model.attrs["unseen_classes"])] = -1e9
+
+    def parse(self, docs: list[Doc], vectors: np.ndarray) -> None:
+        """Set the heads and labels of non-empty sentences, given their tokens' vectors."""
+        few = len(docs) < _FEW_SENTENCES
+        stop = 0
+        for doc in docs if few else docs[:1]:
+            doc.tensor, stop = vectors[stop : stop + len(doc)], stop + len(doc)
+        self._parser.set_annotations(docs, self._parser.predict(docs) if few else self._step(docs, vectors))
+
+    def _step(self, docs: list[Doc], vectors: np.ndarray) -> list[Any]:
+        context_words = self._parser.model.predict(docs[:1]).get_token_ids
+        words = np.pad(self._reduce.predict(vectors), ((0, 1), (0, 0)))  # An absent word is number -1.
+        states = unfinished = self._parser.moves.init_batch(docs)
+        while unfinished:
+            context = context_words(unfinished)
+            hidden = words.take(context, axis=0).reshape(len(context), -1) @ self._weights
+            hidden += (context < 0).astype(np.float32) @ self._absent
+            hidden += self._bias
+            half = hidden.shape[1] // 2
+            scores = np.maximum(hidden[:, :half], hidden[:, half:]) @ self._output
+            scores += self._output_bias
+            unfinished = self._parser.transition_states(unfinished, scores)
+        return states
+
+
 class SlimParser(SpacyParser):
     """Gives what running the pipeline in spaCy would give, at less cost."""
 
@@ -61,7 +101,7 @@ class SlimParser(SpacyParser):
         pipes: dict[str, Any] = dict(nlp.pipeline)
         self._embed = pipes["tok2vec"].model.get_ref("embed").layers[2:4]  # The hash tables and their mixer.
         self._encode = pipes["tok2vec"].model.get_ref("encode")
-        self._tagger, self._parser = pipes["tagger"].model.get_ref("softmax"), pipes["parser"]
+        self._tagger, self._stepper = pipes["tagger"].model.get_ref("softmax"), _Stepper(pipes["parser"])
         tags = [tag.split("|") for tag in pipes["tagger"].labels]
         self._tags = np.array(
             [(pos_code(pos), iob == "I", type_code(kind)) for pos, iob, kind in tags], np.uint8
@@ -97,10 +137,7 @@ class SlimParser(SpacyParser):
             vectors = self._contextualize(docs, lengths)
             tags = (vectors @ self._tagger.get_param("W").T + self._tagger.get_param("b")).argmax(axis=1)
             if not names_only:
-                for doc, stop in zip(docs, lengths.cumsum().tolist(), strict=True):
-                    doc.tensor = vectors[stop - len(doc) : stop]
-                filled = [doc for doc in docs if len(doc)]
-                self._parser.set_annotations(filled, self._parser.predict(filled))
+                self._stepper.parse([doc for doc in docs if len(doc)], vectors)
         return lengths, np.concatenate([doc.to_array([*SYNTAX, LOWER]) for doc in docs]), tags
 
     def _contextualize(self, docs: list[Doc], lengths: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from kgemb.features.trees import Trees
 
 SYNTAX = [IDX, LENGTH, HEAD, DEP]
 MOST_STRINGS = 300_000
-_BATCH_CHARACTERS = 10_000  # Keeps the activations in the processor's cache.
+_BATCH_CHARACTERS = 25_000  # Keeps the activations in the processor's cache.
 _INSIDE = 1  # spaCy's code for the I of IOB.
 
 

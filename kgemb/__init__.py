@@ -1,1 +1,47 @@
-"""Knowledge-graph embedding, matrix completion and entity linking."""
+"""Knowledge-graph embedding, matrix completion and entity linking.
+
+Names load on first use, so that a program pays only for the parts that it calls.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from kgemb.errors import KgembError, KgembWarning
+
+if TYPE_CHECKING:
+    from kgemb.entity_store.store import EntityStore
+    from kgemb.evaluate.files import evaluate
+    from kgemb.linker.linker import Linker
+    from kgemb.pipeline.build import build
+    from kgemb.pipeline.train import train
+    from kgemb.pipeline.update import add, merge, remove
+
+_MODULES = {
+    "EntityStore": "entity_store.store",
+    "Linker": "linker.linker",
+    "add": "pipeline.update",
+    "build": "pipeline.build",
+    "merge": "pipeline.update",
+    "remove": "pipeline.update",
+    "train": "pipeline.train",
+}
+__all__ = [
+    "EntityStore",
+    "KgembError",
+    "KgembWarning",
+    "Linker",
+    "add",
+    "build",
+    "evaluate",
+    "merge",
+    "remove",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "evaluate":
+        return importlib.import_module("kgemb.evaluate")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,3 @@
+from kgemb.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The `kgemb` command. Each subcommand parses its request, calls the library and prints."""
+
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from kgemb.cli import jobs, linking, queries
+from kgemb.errors import KgembError, KgembWarning
+
+app = typer.Typer(
+    help="Link text to your own entities.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    jobs.demo,
+    jobs.build,
+    queries.info,
+    queries.neighbors,
+    queries.complete,
+    linking.link,
+    jobs.train,
+    linking.evaluate,
+    jobs.add,
+    jobs.remove,
+    jobs.merge,
+):
+    app.command()(command)
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    warnings.simplefilter("default", KgembWarning)
+    try:
+        app()
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (KgembError, OSError) as error:
+        sys.exit(f"error: {error}")

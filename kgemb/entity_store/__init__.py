@@ -1,0 +1,1 @@
+"""The entity store: its files, names and priors, vectors, neighbours and completion."""

@@ -1,0 +1,103 @@
+"""What is likely true of an entity: types and patterns from the completed matrix, facts from ComplEx."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from kgemb.entity_store.counts import values_at
+from kgemb.entity_store.facts import relation_number, score_facts, stored_facts
+from kgemb.entity_store.store import EntityStore
+
+# An entity is asked about its own relations and those of this many similar entities.
+_PEERS = 5
+_MOST_RELATIONS = 32
+
+
+class Completion(NamedTuple):
+    """`kind` is "type", "pattern" or "fact". A fact's `name` is its relation and `entity` its other end.
+
+    For a type or pattern `score` is a probability. For a fact it is the entity's share of the answers.
+    """
+
+    kind: str
+    name: str
+    score: float
+    seen: bool
+    entity: str | None = None
+    reverse: bool = False
+
+
+def complete(store: EntityStore, row: int, k: int) -> list[Completion]:
+    """For each kind, up to `k` that were seen and then up to `k` that are inferred."""
+    return [*_features(store, row, "types", k), *_features(store, row, "patterns", k), *_facts(store, row, k)]
+
+
+def column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarray, np.ndarray]:
+    """The "types" or "patterns" that the model knows, and their logits for this entity."""
+    rows, vectors = np.array([row]), store.space(family)
+    if not store.space("syntax").has(rows)[0]:
+        return np.empty(0, np.int64), np.empty(0, np.float32)
+    basis = store.cached(f"basis.{family}", lambda: vectors.base.astype(np.float32))
+    logits = basis @ store.space("syntax").take(rows)[0] + store.array(f"{family}.bias")
+    return vectors.filled_rows(), logits + values_at(store.array("syntax.bias"), rows)
+
+
+def _features(store: EntityStore, row: int, family: str, k: int) -> list[Completion]:
+    columns, logits = column_logits(store, row, family)
+    cells = store.counts(family).take(np.array([row]))
+    strength = cells.data
+    if family == "patterns":  # What sets this entity apart comes before what all entities do.
+        strength = np.log1p(strength) * np.log(
+            store.array("patterns.total").sum() / store.array("patterns.total")[cells.indices]
+        )
+    seen = cells.indices[np.argsort(-strength, kind="stable")[:k]]
+    unseen = np.flatnonzero(~np.isin(columns, cells.indices))
+    best = unseen[np.argsort(-logits[unseen], kind="stable")[:k]]
+    lexicon, kind = store.lexicon(family), family.removesuffix("s")
+    inferred = zip(lexicon.spell(columns[best]), expit(logits[best]).tolist(), strict=True)
+    return [
+        *(Completion(kind, name, 1.0, True) for name in lexicon.spell(seen)),
+        *(Completion(kind, name, score, False) for name, score in inferred),
+    ]
+
+
+def answer(store: EntityStore, row: int, relation: str, reverse: bool, k: int) -> list[Completion]:
+    """Up to `k` known answers to (entity, relation, ?) or its reverse, and then up to `k` inferred ones."""
+    number, facts = relation_number(store, relation), stored_facts(store)
+    source, _, target = facts[facts[:, 1] == number].T[:: -1 if reverse else 1]
+    seen = target[source == row]
+    found = [
+        Completion("fact", relation, 1.0, True, entity, reverse)
+        for entity in store.entities.ids.take(seen[:k])
+    ]
+    if not store.space("relations").has(np.array([row]))[0]:
+        return found
+    scores = score_facts(store, [row], [number], reverse)[0]
+    shares = softmax(scores)
+    members = np.setdiff1d(store.space("relations").filled_rows(), [*seen, row])
+    best = members[np.argsort(-scores[members], kind="stable")[:k]]
+    inferred = zip(store.entities.ids.take(best), shares[best].tolist(), strict=True)
+    return found + [Completion("fact", relation, share, False, entity, reverse) for entity, share in inferred]
+
+
+def _facts(store: EntityStore, row: int, k: int) -> list[Completion]:
+    if not store.counts("roles").total(np.array([row]))[0]:
+        return []
+    peers = [
+        neighbor.entity for neighbor in store.neighbors(store.entities.ids[row], _PEERS, space="relations")
+    ]
+    roles = store.counts("roles").take(np.append(row, store.entities.rows(peers)))
+    votes = np.bincount(roles.indices)
+    own = roles.indices[: roles.indptr[1]]
+    votes[own] += _PEERS
+    asked = [
+        role
+        for role in np.argsort(-votes, kind="stable")[:_MOST_RELATIONS].tolist()
+        if votes[role] > _PEERS / 2
+    ]
+    found = [
+        fact for role in asked for fact in answer(store, row, store.relations[role // 2], bool(role % 2), k)
+    ]
+    inferred = sorted((fact for fact in found if not fact.seen), key=lambda fact: -fact.score)
+    return sorted((fact for fact in found if fact.seen), key=lambda fact: fact.reverse)[:k] + inferred[:k]

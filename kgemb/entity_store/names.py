@@ -1,0 +1,163 @@
+"""Names and priors: how often each name stands for each entity, and how often it stands in text at all.
+
+A name has one row under its name key and one under each form key. A row's columns are
+`entity * KINDS + kind`, so that one additive matrix holds every kind of evidence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from kgemb.entity_store.counts import MAX_COLUMNS
+from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.vectors import grown
+from kgemb.features.cooccurrence import tally
+from kgemb.features.keys import EMPTY_KEY, extend, find
+from kgemb.features.tokens import JOINED, LOWER, QUALIFIER, SENTENCE, SPACE, Tokens, form_key, span_keys
+
+# A link; a later use that a link was carried to; the entity's name; that name without its qualifier; an alias
+LINK, CARRIED, TITLE, BARE, ALIAS = range(5)
+KINDS = 5
+MAX_NAME_TOKENS = 12
+NO_NAME = EMPTY_KEY
+
+
+class NameUses(NamedTuple):
+    """Evidence for names, one entry for each name and entity."""
+
+    name: np.ndarray
+    form: np.ndarray
+    length: np.ndarray  # In tokens.
+    entity: np.ndarray
+    kind: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def of(
+        cls, tokens: Tokens, first: np.ndarray, stop: np.ndarray, entity: np.ndarray, kind: int
+    ) -> "NameUses":
+        return cls(
+            *span_keys(tokens, first, stop),
+            np.minimum(stop - first, 255).astype(np.uint8),
+            entity.astype(np.int32),
+            np.full(len(first), kind, np.uint8),
+            np.ones(len(first), np.float32),
+        )
+
+    def where(self, chosen: np.ndarray) -> "NameUses":
+        return NameUses(*(field[chosen] for field in self))
+
+    @classmethod
+    def join(cls, parts: list["NameUses"]) -> "NameUses":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def with_names(store: EntityStore, uses: NameUses) -> EntityStore:
+    uses = uses.where((uses.name != NO_NAME) & (uses.entity >= 0))
+    keys = np.concatenate([uses.name, uses.form])
+    known = store.lexicon("names")
+    lexicon = known.extended(keys)
+    rows = lexicon.find(keys)
+    lengths = grown(store.array("names.lengths", np.uint8), lexicon.size)
+    new = rows >= known.size
+    lengths[rows[new]] = np.tile(uses.length, 2)[new]
+    columns = np.tile(uses.entity * KINDS + uses.kind, 2)
+    change = tally(rows, columns, (lexicon.size, MAX_COLUMNS), np.tile(uses.weight, 2))
+    mentions = np.tile(uses.weight * (uses.kind <= CARRIED), 2)
+    return store.changed(
+        {
+            "lexicon.names": lexicon,
+            "counts.names": store.counts("names").plus(change),
+            "names.lengths": lengths,
+            "names.mentions": added(store.array("names.mentions"), rows, mentions),
+            "entities.links": added(
+                store.array("entities.links"), uses.entity, uses.weight * (uses.kind == LINK)
+            ),
+        }
+    )
+
+
+def added(values: np.ndarray, positions: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """A copy of `values`, long enough for every position, with the weights added."""
+    sums = np.bincount(positions, weights, len(values))
+    return (grown(values, len(sums)) + sums).astype(np.float32)
+
+
+@njit(cache=True)
+def bare_stops(tokens: Tokens) -> np.ndarray:
+    """Where each name's qualifier begins: "Portland, Oregon" and "Java (island)" stop after one token."""
+    stops = tokens.offsets[1:].copy()
+    for string in range(len(stops)):
+        for token in range(tokens.offsets[string] + 1, tokens.offsets[string + 1]):
+            if tokens.gap[token] == QUALIFIER:
+                stops[string] = token
+                break
+    return stops
+
+
+class Matches(NamedTuple):
+    """Spans of tokens that spell a known name. `form` is -1 where it was never written this way."""
+
+    first: np.ndarray
+    stop: np.ndarray
+    name: np.ndarray
+    form: np.ndarray
+
+
+def match_names(store: EntityStore, tokens: Tokens) -> Matches:
+    """Every occurrence of every name, overlapping ones too, ordered by start and then by length."""
+    lexicon = store.lexicon("names")
+    found = _match(tokens, lexicon.keys, lexicon.slots, store.array("names.lengths", np.uint8))
+    return Matches(*np.ascontiguousarray(found.T))
+
+
+@njit(cache=True)
+def longest_first(first: np.ndarray, stop: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """Which spans to keep so that none overlaps a longer one or a `taken` token. Marks their tokens taken."""
+    kept = np.zeros(len(first), np.bool_)
+    for span in np.argsort(first - stop, kind="mergesort"):
+        if not taken[first[span] : stop[span]].any():
+            kept[span] = taken[first[span] : stop[span]] = True
+    return kept
+
+
+def covered(first: np.ndarray, stop: np.ndarray, size: int) -> np.ndarray:
+    """Which of `size` tokens lie in some span."""
+    return np.cumsum(np.bincount(first, minlength=size + 1) - np.bincount(stop, minlength=size + 1))[:-1] > 0
+
+
+@njit(cache=True)
+def _match(tokens: Tokens, keys: np.ndarray, slots: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    found = np.empty((len(tokens.key) + MAX_NAME_TOKENS, 4), np.int64)
+    count = 0
+    for string in range(len(tokens.offsets) - 1):
+        for first in range(tokens.offsets[string], tokens.offsets[string + 1]):
+            if count + MAX_NAME_TOKENS > len(found):
+                found = np.concatenate((found, found))
+            key, widest, numeric, cased = EMPTY_KEY, 0, False, True
+            for last in range(first, min(first + MAX_NAME_TOKENS, tokens.offsets[string + 1])):
+                if last > first:
+                    if widest == SENTENCE and tokens.gap[last] == SENTENCE:
+                        break
+                    widest = max(widest, tokens.gap[last])
+                numeric |= tokens.numeric[last]
+                cased &= tokens.case[last] != LOWER
+                key = extend(
+                    key, tokens.letters, tokens.letter_offsets[last], tokens.letter_offsets[last + 1]
+                )
+                name = find(keys, slots, key)
+                if name < 0:
+                    continue
+                form = find(keys, slots, form_key(tokens, first, last + 1, key))
+                # Punctuation and other word breaks need a precedent, or "a round" would be "around".
+                regrouped = lengths[name] != last + 1 - first and widest > JOINED and not (numeric or cased)
+                if form >= 0 or not (widest > SPACE or regrouped):
+                    found[count, 0], found[count, 1], found[count, 2], found[count, 3] = (
+                        first,
+                        last + 1,
+                        name,
+                        form,
+                    )
+                    count += 1
+    return found[:count]

@@ -1,0 +1,113 @@
+"""Nearest entities by cosine: exact, or from a Faiss index whose hits are scored again exactly."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kgemb.entity_store.entities import Strings
+from kgemb.entity_store.vectors import Vectors, chunks, unit
+
+INDEX_FROM = 100_000
+_QUERIES_AT_ONCE = 256
+_PROBES = 48
+_SPARE_HITS = 8
+_MOST_FROM_INDEX = 1000
+
+
+class Neighbor(NamedTuple):
+    entity: str
+    score: float
+
+
+def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
+    """A serialized index of the rows, or None if there are too few to need one."""
+    rows = vectors.filled_rows()
+    if len(rows) < INDEX_FROM:
+        return None
+    import faiss
+
+    lists = int(2 * np.sqrt(len(rows)))
+    index = faiss.index_factory(vectors.rank, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    index.cp.seed, index.cp.niter, index.cp.spherical = seed % 2**31, 8, True
+    sample = np.random.default_rng(seed).choice(rows, min(len(rows), 40 * lists), replace=False)
+    index.train(unit(vectors.take(np.sort(sample))))
+    for chunk in chunks(rows):
+        index.add_with_ids(unit(vectors.take(chunk)), chunk)
+    return faiss.serialize_index(index)
+
+
+class NeighborSearch:
+    """The index covers the base segment of the vectors. The patch is small, and searched exactly."""
+
+    def __init__(self, vectors: Vectors, index: np.ndarray | None, ids: Strings) -> None:
+        self._vectors = vectors
+        self._serialized = index
+        self._ids = ids
+
+    def nearest(
+        self, rows: np.ndarray, k: int, among: np.ndarray | None, exact: bool
+    ) -> list[list[Neighbor]]:
+        neighbors = []
+        for start in range(0, len(rows), _QUERIES_AT_ONCE):
+            asked = rows[start : start + _QUERIES_AT_ONCE]
+            found, scores = self._best(unit(self._vectors.take(asked)), k + 1, among, exact)
+            for row, has_vector, hits, cosines in zip(
+                asked, self._vectors.has(asked), found, scores, strict=True
+            ):
+                kept = np.flatnonzero((hits != row) & np.isfinite(cosines) & has_vector)[:k]
+                neighbors.append(list(map(Neighbor, self._ids.take(hits[kept]), cosines[kept].tolist())))
+        return neighbors
+
+    def _best(
+        self, queries: np.ndarray, k: int, among: np.ndarray | None, exact: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        found, scores = np.empty((len(queries), 0), np.int64), np.empty((len(queries), 0), np.float32)
+        if among is not None:
+            blocks = self._blocks(among[self._vectors.has(among)])
+        elif self._serialized is None:
+            blocks = iter(self._all) if len(self._vectors.base) < INDEX_FROM else self._every_block()
+        elif exact or k > _MOST_FROM_INDEX:
+            blocks = self._every_block()
+        else:
+            found, scores = self._from_index(queries, k)
+            blocks = iter(self._patch)
+        for rows, block in blocks:
+            cosines = queries @ block.T
+            top = np.argpartition(cosines, -min(k, len(rows)), axis=1)[:, -k:]
+            found = np.hstack([found, rows[top]])
+            scores = np.hstack([scores, np.take_along_axis(cosines, top, axis=1)])
+        order = np.lexsort((found, -scores), axis=1)[:, :k]
+        return np.take_along_axis(found, order, axis=1), np.take_along_axis(scores, order, axis=1)
+
+    def _from_index(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        found = self._index.search(queries, k + _SPARE_HITS + k // 4)[1]
+        hits = unit(self._vectors.take(found.ravel())).reshape(*found.shape, -1)
+        slots = self._vectors.slots[found]
+        current = (found >= 0) & (slots >= 0) & (slots < len(self._vectors.base))
+        return found, np.where(current, np.einsum("qr,qkr->qk", queries, hits), -np.inf)
+
+    def _blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((chunk, unit(self._vectors.take(chunk))) for chunk in chunks(rows))
+
+    def _every_block(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return self._blocks(self._vectors.filled_rows())
+
+    @cached_property
+    def _all(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(self._every_block())
+
+    @cached_property
+    def _patch(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(self._blocks(np.flatnonzero(self._vectors.slots >= len(self._vectors.base))))
+
+    @cached_property
+    def _index(self) -> Any:
+        import faiss
+
+        assert self._serialized is not None
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._serialized), self._serialized.size)
+        index = faiss.read_index(reader)
+        index.nprobe = _PROBES
+        return index

@@ -1,0 +1,60 @@
+"""Evaluate a store on labelled documents or on triples, whichever the files hold."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from kgemb.corpus import Document, list_files, read_documents, read_relations
+from kgemb.corpus.files import format_of
+from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.store import EntityStore, as_store
+from kgemb.errors import KgembError
+from kgemb.evaluate.linking import LinkMetrics, evaluate_links
+from kgemb.evaluate.triples import TripleMetrics, evaluate_triples
+from kgemb.linker.linker import Linker
+
+_TRIPLE_FORMATS = (".tsv", ".csv", ".txt", ".nt", ".parquet", ".xlsx")
+
+
+def evaluate(
+    store: EntityStore | str | os.PathLike[str],
+    data: Any,
+    *,
+    known: Iterable[Any] = (),
+    min_confidence: float = 0.0,
+) -> LinkMetrics | TripleMetrics:
+    """`data` holds paths or documents. Tables are read as triples, and everything else as documents.
+
+    `known` names further files of true triples, such as a validation split, to filter from the ranking.
+    """
+    store = as_store(store)
+    sources = [data] if isinstance(data, str | os.PathLike | dict | Document) else list(data)
+    paths = list_files([source for source in sources if isinstance(source, str | os.PathLike)])
+    tables = [path for path in paths if format_of(path) in _TRIPLE_FORMATS]
+    if not tables:
+        return evaluate_links(Linker(store, min_confidence=min_confidence), read_documents(sources))
+    if len(tables) < len(paths):
+        raise KgembError(
+            f"{tables[0]} would hold triples and other files documents. Evaluate each kind alone."
+        )
+    if not store.relations:
+        raise KgembError(f"{tables[0]} is read as triples, but this store has no relations.")
+    true = np.concatenate(
+        [stored_facts(store), _numbered(store, [known] if isinstance(known, str | os.PathLike) else known)]
+    )
+    return evaluate_triples(store.score_tails, store.score_heads, _numbered(store, tables), true, len(store))  # type: ignore[arg-type]
+
+
+def _numbered(store: EntityStore, sources: Iterable[Any]) -> np.ndarray:
+    """(triples, 3), with -1 for what the store does not know."""
+    triples = [triple for source in sources for triple in read_relations(source)]
+    numbers = {relation: number for number, relation in enumerate(store.relations)}
+    heads, tails = (
+        store.entities.rows([t.head for t in triples]),
+        store.entities.rows([t.tail for t in triples]),
+    )
+    return np.stack(
+        [heads, np.array([numbers.get(t.relation or "", -1) for t in triples], np.int32), tails], axis=1
+    )

@@ -1,0 +1,175 @@
+"""Measure a linker against labelled documents."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import UNSET, Struct, structs
+
+from kgemb.corpus import Document
+from kgemb.entity_store.lookup import most_linked
+from kgemb.errors import KgembError
+from kgemb.linker.linker import Linker, in_batches
+from kgemb.linker.results import Link
+
+_BINS, _SHOWN_ERRORS, _CONTEXT_CHARS = 10, 5, 50
+
+
+class LinkError(Struct):
+    document: str | None
+    before: str
+    text: str
+    after: str
+    gold: str | None
+    chosen: str | None
+    confidence: float
+
+
+class ErrorKind(Struct):
+    """`worst` holds the errors that the linker was surest of."""
+
+    kind: str
+    count: int
+    worst: list[LinkError]
+
+
+class Scores(Struct):
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+    @classmethod
+    def of(cls, right: int, predicted: int, gold: int) -> "Scores":
+        return cls(_ratio(right, predicted), _ratio(right, gold), _ratio(2 * right, predicted + gold))
+
+
+class CalibrationBin(Struct):
+    mentions: int
+    confidence: float
+    accuracy: float
+
+
+class LinkMetrics(Struct):
+    """A mention is known if its gold entity is in the store. A ratio over nothing is None.
+
+    `accuracy_all` counts as wrong every mention whose gold id the store lacks, and leaves out gold NILs.
+    For `nil` and calibration, NIL is the right answer to both.
+    """
+
+    mentions: int
+    known: int
+    accuracy_known: float | None
+    accuracy_all: float | None
+    prior_known: float | None
+    candidate_recall: float | None
+    nil: Scores
+    end_to_end: Scores | None
+    calibration_error: float
+    calibration: list[CalibrationBin]
+    errors: list[ErrorKind]
+
+
+class Outcome(NamedTuple):
+    document: Document
+    link: Link
+    gold: str | None
+    known: bool
+    prior: str | None
+
+    @property
+    def right(self) -> bool:
+        return self.link.entity == (self.gold if self.known else None)
+
+    @property
+    def proposed(self) -> bool:
+        return any(candidate.entity == self.gold for candidate in self.link.candidates)
+
+
+def outcomes(linker: Linker, documents: Sequence[Document]) -> Iterator[Outcome]:
+    """What the linker, and the prior alone, make of each labelled mention, with the spans given."""
+    store = linker.store
+    linked = [
+        (document, link, mention.entity)
+        for document, links in linker.stream(document for document in documents if document.mentions)
+        for mention, link in zip(document.mentions or (), links, strict=True)
+        if mention.entity is not UNSET
+    ]
+    known = store.entities.rows([gold or "" for _, _, gold in linked]) >= 0
+    priors = most_linked(store, [link.text for _, link, _ in linked])
+    return (
+        Outcome(*cells, flag, prior)
+        for cells, flag, prior in zip(linked, known.tolist(), priors, strict=True)
+    )
+
+
+def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bool = True) -> LinkMetrics:
+    tally, bins, found = Counter[str](), np.zeros((_BINS, 3)), Counter[str]()
+    errors: dict[str, ErrorKind] = {}
+    for batch in in_batches(documents):
+        for outcome in outcomes(linker, batch):
+            link, known, right = outcome.link, outcome.known, outcome.right
+            tally.update(mentions=1, known=known, linked=outcome.gold is not None, nil=link.entity is None)
+            tally.update(right=right and known, right_nil=right and not known)
+            tally.update(prior=known and outcome.prior == outcome.gold, proposed=known and outcome.proposed)
+            bins[min(int(link.confidence * _BINS), _BINS - 1)] += 1, link.confidence, right
+            if not right:
+                _note(errors, outcome)
+        if end_to_end:
+            found.update(
+                _end_to_end(linker, [document for document in batch if document.mentions is not None])
+            )
+    if not tally["mentions"]:
+        raise KgembError("There is nothing to evaluate: no mention in these documents has an `entity`.")
+    return LinkMetrics(
+        tally["mentions"],
+        tally["known"],
+        _ratio(tally["right"], tally["known"]),
+        _ratio(tally["right"], tally["linked"]),
+        _ratio(tally["prior"], tally["known"]),
+        _ratio(tally["proposed"], tally["known"]),
+        Scores.of(tally["right_nil"], tally["nil"], tally["mentions"] - tally["known"]),
+        Scores.of(found["right"], found["predicted"], found["gold"]) if end_to_end else None,
+        float(np.abs(bins[:, 1] - bins[:, 2]).sum() / tally["mentions"]),
+        [CalibrationBin(int(n), confidence / n, right / n) for n, confidence, right in bins.tolist() if n],
+        sorted(errors.values(), key=lambda kind: -kind.count),
+    )
+
+
+def _end_to_end(linker: Linker, documents: list[Document]) -> Counter[str]:
+    """A link is right if its span and entity both are. Gold mentions count if their entity is known."""
+    counts = Counter[str]()
+    for document, links in zip(
+        documents, linker.link_many(structs.replace(d, mentions=None) for d in documents), strict=True
+    ):
+        gold = {
+            (m.start, m.end, m.entity)
+            for m in document.mentions or ()
+            if m.entity and m.entity in linker.store
+        }
+        predicted = {(link.start, link.end, link.entity) for link in links if link.entity is not None}
+        counts.update(right=len(gold & predicted), predicted=len(predicted), gold=len(gold))
+    return counts
+
+
+def _note(errors: dict[str, ErrorKind], outcome: Outcome) -> None:
+    document, link = outcome.document, outcome.link
+    if not outcome.known:
+        name = "linked, but not in the store"
+    elif not outcome.proposed:
+        name = "not among the candidates"
+    else:
+        name = "NIL, but in the store" if link.entity is None else "wrong candidate"
+    kind = errors.setdefault(name, ErrorKind(name, 0, []))
+    before, after = (
+        document.text[max(link.start - _CONTEXT_CHARS, 0) : link.start],
+        document.text[link.end : link.end + _CONTEXT_CHARS],
+    )
+    error = LinkError(document.id, before, link.text, after, outcome.gold, link.entity, link.confidence)
+    kind.count += 1
+    if all((error.text, error.gold) != (other.text, other.gold) for other in kind.worst):
+        kind.worst = sorted([*kind.worst, error], key=lambda e: -e.confidence)[:_SHOWN_ERRORS]
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

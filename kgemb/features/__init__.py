@@ -1,0 +1,1 @@
+"""Text in, counts out: words, dependency patterns and co-occurrence."""

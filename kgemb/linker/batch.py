@@ -1,0 +1,148 @@
+"""The mentions of some documents with their candidates: what every signal scores."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import numpy as np
+from scipy import sparse
+
+from kgemb.entity_store.names import KINDS
+from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.vectors import unit
+from kgemb.entity_store.words import HINT_KINDS
+from kgemb.errors import KgembWarning
+from kgemb.features.cooccurrence import nearby, rank_in_group
+from kgemb.features.sentences import MentionPatterns
+from kgemb.features.spans import Spans, is_pronoun
+from kgemb.features.tokens import Tokens, span_keys, tokenize
+from kgemb.linker import candidates, coreference
+from kgemb.linker.beliefs import Beliefs
+from kgemb.linker.detect import context_mentions
+from kgemb.linker.products import dots
+from kgemb.linker.text import Text
+
+# A cluster's context comes from this many of its mentions, and this many content words on each side.
+_MENTIONS, _WINDOW = 8, 12
+
+
+class CandidateBatch:
+    """Mentions are in reading order. Those that were not asked for stand around them as context.
+
+    A bag is a sparse matrix with one row for each cluster, or for each section.
+    """
+
+    def __init__(
+        self, text: Text, asked: Spans, choices: list[list[str] | None], allowed: np.ndarray | None = None
+    ) -> None:
+        """`choices` holds, for each asked span, the only ids that it may take, or None."""
+        self.text, self.store = text, text.store
+        spans = asked.followed_by(context_mentions(text, asked))
+        order = np.lexsort((spans.end, spans.start, spans.document))
+        self.spans = spans.where(order)
+        self.section = text.section_of(self.spans.document, self.spans.first)
+        self.asked_mentions = np.argsort(order)[: asked.size]
+        constraints = [None if ids is None else frozenset(ids) for ids in choices] + [None] * (
+            spans.size - asked.size
+        )
+        constraints = [constraints[index] for index in order.tolist()]
+        surface = tokenize(self.spans.texts(text.documents))
+        self.clusters = coreference.resolve(
+            text, self.spans, surface, constraints, _describer(self.store, surface)
+        )
+        self.size = len(self.clusters.head)
+        self.asked = np.zeros(self.size, bool)
+        self.asked[self.clusters.of_mention[self.asked_mentions]] = True
+        self.surface = surface.selected(self.clusters.head)
+        given = _given_rows(self.store, [constraints[head] for head in self.clusters.head.tolist()])
+        for cluster in np.flatnonzero(
+            is_pronoun(self.surface, self.surface.offsets[:-1], self.surface.offsets[1:])
+        ):
+            given.setdefault(int(cluster), np.empty(0, np.int64))  # With no antecedent it names nothing.
+        self.pairs = candidates.gather(
+            self.store, self.surface, self.asked, self.clusters.antecedent, given, allowed
+        )
+        self.entities, self.slot = np.unique(self.pairs.entity, return_inverse=True)
+        # Set as ranking goes on: what it believes so far, and the patterns of the parsed mentions.
+        self.beliefs: Beliefs | None = None
+        self.patterns: MentionPatterns | None = None
+        self._vectors: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def rank_in_cluster(self) -> np.ndarray:
+        return rank_in_group(self.clusters.of_mention)
+
+    @cached_property
+    def speaking(self) -> np.ndarray:
+        """The mentions whose surroundings count as their cluster's context."""
+        return np.flatnonzero(self.rank_in_cluster < _MENTIONS)
+
+    @cached_property
+    def pair_section(self) -> np.ndarray:
+        return self.section[self.clusters.head][self.pairs.cluster]
+
+    @cached_property
+    def near_words(self) -> sparse.csr_array:
+        return self.words_around(_WINDOW)
+
+    def words_around(self, width: int) -> sparse.csr_array:
+        spans, offsets = self.spans.where(self.speaking), self.text.tokens.offsets
+        low, high = offsets[spans.document], offsets[spans.document + 1]
+        mention, word, distance = nearby(self.text.words.word, low, spans.first, spans.stop, high, width)
+        return self.text.word_bag(
+            self.clusters.of_mention[self.speaking][mention], word, self.size, 8 / (7 + distance)
+        )
+
+    @cached_property
+    def section_words(self) -> sparse.csr_array:
+        return self.text.word_bag(self.text.token_sections, self.text.words.word, self.text.sections)
+
+    @cached_property
+    def near_vectors(self) -> np.ndarray:
+        return self.text.embed_words(self.near_words)
+
+    @cached_property
+    def section_vectors(self) -> np.ndarray:
+        return self.text.embed_words(self.section_words)
+
+    def vectors(self, space: str) -> np.ndarray:
+        """Unit vectors of the distinct candidates, which `slot` points into."""
+        if space not in self._vectors:
+            self._vectors[space] = unit(self.store.space(space).take(self.entities))
+        return self._vectors[space]
+
+    def cosines(self, space: str, queries: np.ndarray, query: np.ndarray) -> np.ndarray:
+        """Of each pair's entity and its row `query` of `queries`."""
+        return dots(self.vectors(space), self.slot, unit(queries), query)
+
+    def forget_vectors(self) -> None:
+        self._vectors.clear()
+
+
+def _given_rows(store: EntityStore, constraints: list[frozenset[str] | None]) -> dict[int, np.ndarray]:
+    ids = sorted({entity for constraint in constraints if constraint for entity in constraint})
+    rows = dict(zip(ids, store.entities.rows(ids).tolist(), strict=True))
+    if unknown := [entity for entity, row in rows.items() if row < 0]:
+        message = f'{len(unknown)} given candidates, such as "{unknown[0]}", are not in the store and cannot be chosen.'
+        warnings.warn(message, KgembWarning, stacklevel=2)
+    return {
+        cluster: np.array([rows[entity] for entity in constraint if rows[entity] >= 0], np.int64)
+        for cluster, constraint in enumerate(constraints)
+        if constraint is not None
+    }
+
+
+def _describer(store: EntityStore, surface: Tokens) -> Callable[[int, int], bool]:
+    @cache
+    def kind_words(mention: int) -> set[int]:
+        """The words by which the store says what kind of thing this name's likeliest entity is."""
+        key = span_keys(
+            surface, surface.offsets[mention : mention + 1], surface.offsets[mention + 1 : mention + 2]
+        )[0]
+        uses = store.counts("names").take(store.lexicon("names").find(key))
+        if not uses.nnz:
+            return set()
+        hints = store.counts("hints").take(uses.indices[[uses.data.argmax()]] // KINDS).indices
+        return set(store.lexicon("words").keys[hints // HINT_KINDS].tolist())
+
+    return lambda mention, word: word in kind_words(mention)

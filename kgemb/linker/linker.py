@@ -1,0 +1,157 @@
+"""The linker that users import."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from kgemb.corpus import Document, as_document
+from kgemb.entity_store.store import EntityStore, as_store
+from kgemb.errors import KgembError
+from kgemb.features.parsers import load_parser
+from kgemb.features.spans import Spans
+from kgemb.features.trees import Names, Trees
+from kgemb.linker.batch import CandidateBatch
+from kgemb.linker.detect import find_mentions
+from kgemb.linker.explain import explain as explain_ranking
+from kgemb.linker.ranker import Ranker
+from kgemb.linker.results import Candidate, Link
+from kgemb.linker.rounds import SURE, Ranking, rank_batch
+from kgemb.linker.text import Text
+
+BATCH_CHARS = 150_000
+# A candidate is chosen when it is at least this likely, as a multiple of the probability of NIL.
+NIL_ODDS = 0.5
+
+Input = str | Mapping[str, Any] | Document
+_thread_pools = cache(ThreadpoolController)
+
+
+def in_batches(documents: Iterable[Document], chars: int = BATCH_CHARS) -> Iterator[list[Document]]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        size += len(document.text) + 20 * len(document.mentions or ()) + 1
+        if size >= chars:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class Linker:
+    """Links text to the entities of a store.
+
+    `type` allows only entities of that type. A link less sure than `min_confidence` becomes NIL.
+    """
+
+    def __init__(
+        self,
+        store: EntityStore | str | PathLike[str],
+        *,
+        type: str | None = None,
+        min_confidence: float = 0.0,
+    ) -> None:
+        if not 0 <= min_confidence <= 1:
+            raise KgembError(f"The least confidence is a probability from 0 to 1, not {min_confidence}.")
+        self.store = as_store(store)
+        self.type = type
+        self.min_confidence = min_confidence
+        self._ranker = Ranker.of(self.store)
+        self._parser: str | None = self.store.facts["parsers"][self.store.facts["lang"]]
+        self._allowed = None
+        if type is not None:
+            self._allowed = np.zeros(len(self.store), bool)
+            self._allowed[self.store.rows_of_type(type)] = True
+
+    def link(self, document: Input, *, explain: bool = False) -> list[Link]:
+        """Link a text, or a document as a dict. Given `mentions` are linked as they are, in their order."""
+        return self.link_many([document], explain=explain)[0]
+
+    def link_many(self, documents: Iterable[Input], *, explain: bool = False) -> list[list[Link]]:
+        """One list of links for each document. This is much faster than a loop over `link`."""
+        if isinstance(documents, str | Mapping | Document):
+            raise KgembError("link_many takes a list of documents. For one document, call link.")
+        return [links for _, links in self.stream(documents, explain=explain)]
+
+    def stream(
+        self, documents: Iterable[Input], *, explain: bool = False, candidates: bool = True
+    ) -> Iterator[tuple[Document, list[Link]]]:
+        """Each document with its links, a batch at a time, in flat memory. Without `candidates`, a link lists only its best."""
+        for batch in in_batches(map(as_document, documents)):
+            yield from zip(batch, self._link_batch(batch, explain, candidates), strict=True)
+
+    def prepare(self, documents: Sequence[Document]) -> tuple[CandidateBatch, Spans]:
+        """The batch for these documents, and their mentions: first all given ones, then all found ones."""
+        text = Text(self.store, documents)
+        spans = Spans.given(documents, text.tokens)
+        choices = [mention.candidates for document in documents for mention in document.mentions or ()]
+        raw = np.array([document.mentions is None for document in documents])
+        if raw.any():
+            spans = spans.followed_by(find_mentions(text, raw, self._find_names if self._parser else None))
+        return CandidateBatch(
+            text, spans, choices + [None] * (spans.size - len(choices)), self._allowed
+        ), spans
+
+    def one_thread(self) -> AbstractContextManager[Any]:
+        """BLAS threads cost more than they gain on matrices this small, and would change the sums."""
+        return _thread_pools().limit(limits=1)
+
+    def parse(self, sentences: list[str]) -> Trees:
+        return load_parser(self._parser).parse(sentences)
+
+    def _find_names(self, sentences: list[str]) -> Names:
+        return load_parser(self._parser).find_names(sentences)
+
+    def _link_batch(self, documents: list[Document], explain: bool, every: bool) -> list[list[Link]]:
+        with self.one_thread():
+            batch, spans = self.prepare(documents)
+            links: list[list[Link]] = [[] for _ in documents]
+            if spans.size:
+                ranking = rank_batch(batch, self._ranker, self.parse if self._parser else None, SURE)
+                for document, link in zip(
+                    spans.document.tolist(), self._links(ranking, spans, explain, every), strict=True
+                ):
+                    links[document].append(link)
+        return links
+
+    def _links(self, ranking: Ranking, spans: Spans, explain: bool, every: bool) -> Iterator[Link]:
+        batch, pairs = ranking.batch, ranking.batch.pairs
+        order = np.lexsort((-ranking.scores, pairs.cluster))
+        order = order[
+            batch.asked[pairs.cluster] & (every | (np.arange(len(order)) == pairs.offsets[pairs.cluster]))
+        ]
+        columns = [
+            self.store.entities.ids.take(pairs.entity[order]),
+            ranking.probabilities[order].tolist(),
+            ranking.scores[order].tolist(),
+        ]
+        if explain:
+            explanations = explain_ranking(ranking, self._ranker)
+            columns.append([explanations[pair] for pair in order.tolist()])
+        candidates = list(map(Candidate, *columns))
+        bounds = np.searchsorted(pairs.cluster[order], np.arange(batch.size + 1)).tolist()
+        nil, numbers = ranking.outcomes()[1].tolist(), dict[int, dict[int, int]]()
+        clusters = batch.clusters.of_mention[batch.asked_mentions].tolist()
+        fields = (
+            spans.document.tolist(),
+            spans.start.tolist(),
+            spans.end.tolist(),
+            spans.texts(batch.text.documents),
+        )
+        for document, start, end, text, cluster in zip(*fields, clusters, strict=True):
+            rivals, numbered = (
+                candidates[bounds[cluster] : bounds[cluster + 1]],
+                numbers.setdefault(document, {}),
+            )
+            chosen = bool(rivals) and rivals[0].probability >= max(
+                NIL_ODDS * nil[cluster], self.min_confidence
+            )
+            entity, confidence = (rivals[0].entity, rivals[0].probability) if chosen else (None, nil[cluster])
+            yield Link(
+                start, end, text, entity, confidence, rivals, numbered.setdefault(cluster, len(numbered))
+            )

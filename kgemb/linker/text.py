@@ -1,0 +1,63 @@
+"""A batch of documents, tokenized and looked up in a store once for all later steps."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from kgemb.corpus.records import Document
+from kgemb.entity_store.counts import MAX_COLUMNS
+from kgemb.entity_store.names import Matches, match_names
+from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.words import Words, idf
+from kgemb.features.cooccurrence import tally
+from kgemb.features.spans import has_capital
+from kgemb.features.tokens import tokenize
+from kgemb.linker.products import sum_rows
+
+# A long document counts as several sections, which keeps the cost of document-wide signals linear.
+SECTION_TOKENS = 2500
+
+
+class Text:
+    def __init__(self, store: EntityStore, documents: Sequence[Document]) -> None:
+        self.store = store
+        self.documents = documents
+        self.tokens = tokenize([document.text for document in documents])
+        self.words = Words.of(store, self.tokens)
+        self.capital = has_capital(self.tokens)
+        lengths = np.diff(self.tokens.offsets)
+        self._pieces = lengths // SECTION_TOKENS + 1
+        self._first_section = np.cumsum(self._pieces) - self._pieces
+        self._lengths = lengths + 1
+        self.sections = int(self._pieces.sum())
+
+    def section_of(self, document: np.ndarray, token: np.ndarray) -> np.ndarray:
+        position = token - self.tokens.offsets[document]
+        return self._first_section[document] + position * self._pieces[document] // self._lengths[document]
+
+    @cached_property
+    def token_sections(self) -> np.ndarray:
+        return self.section_of(self.tokens.owners(), np.arange(len(self.tokens.key)))
+
+    @cached_property
+    def matches(self) -> Matches:
+        return match_names(self.store, self.tokens)
+
+    def word_bag(
+        self, rows: np.ndarray, words: np.ndarray, size: int, weights: np.ndarray | None = None
+    ) -> sparse.csr_array:
+        known = words >= 0
+        bag = tally(
+            rows[known], words[known], (size, MAX_COLUMNS), None if weights is None else weights[known]
+        )
+        bag.data = np.sqrt(bag.data) * idf(self.store, bag.indices)
+        return bag
+
+    def embed_words(self, bag: sparse.csr_array) -> np.ndarray:
+        words, local = np.unique(bag.indices, return_inverse=True)
+        return sum_rows(bag.indptr, local, bag.data, self.store.space("words_basis").take(words))
+
+    def document_vectors(self) -> np.ndarray:
+        return self.embed_words(self.word_bag(self.tokens.owners(), self.words.word, len(self.documents)))

@@ -1,0 +1,1 @@
+"""Jobs that need several parts of kgemb: build, train, add and remove."""

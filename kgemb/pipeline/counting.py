@@ -1,0 +1,183 @@
+"""Count a corpus into a store. Each pass is a function of one shard, and a merge in shard order."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from kgemb.corpus import Document, Entity, Redirect, Triple, resolve_redirects
+from kgemb.entity_store import names
+from kgemb.entity_store.counts import MAX_COLUMNS
+from kgemb.entity_store.names import NameUses, added
+from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.words import WordCounts, with_words
+from kgemb.features.cooccurrence import nearby, neighbors_in_group, tally
+from kgemb.features.tokens import tokenize
+from kgemb.pipeline import catalogue
+from kgemb.pipeline.evidence import SHARED_PARTS, gather_evidence
+from kgemb.pipeline.settings import Features
+from kgemb.pipeline.shards import Shard
+from kgemb.pipeline.workspace import Workspace, open_shared
+
+_PAGE_WORDS = 300
+
+
+class Knowledge(NamedTuple):
+    """What is given beside the text."""
+
+    entities: Sequence[Entity] = ()
+    triples: Sequence[Triple] = ()
+    redirects: Sequence[Redirect] = ()
+
+
+class Labels:
+    """Turns the ids that documents use into rows, through the redirects."""
+
+    def __init__(self, redirects: Sequence[Redirect]) -> None:
+        self.targets = resolve_redirects(redirects)
+
+    def resolve(self, label: str) -> str | None:
+        return self.targets.get(label, label)
+
+    def rows(self, store: EntityStore, labels: Iterable[str]) -> dict[str, int]:
+        labels = list(labels)
+        return dict(
+            zip(labels, store.entities.rows([self.resolve(x) or "" for x in labels]).tolist(), strict=True)
+        )
+
+
+def labels_in(documents: Iterable[Document]) -> Counter[str]:
+    labels: Counter[str] = Counter()
+    for document in documents:
+        labels.update(
+            x for x in (document.entity, *(m.entity for m in document.mentions or ())) if isinstance(x, str)
+        )
+    return labels
+
+
+def with_corpus(
+    store: EntityStore, shards: Sequence[Shard], knowledge: Knowledge, work: Workspace
+) -> EntityStore:
+    """The store with these documents, entities and facts counted in. Patterns are a later pass."""
+    labels, words, links, shard_labels = Labels(knowledge.redirects), WordCounts.empty(), Counter[str](), []
+    for more_labels, more_words in work.map(
+        "words", _survey, ((s, work.folder) for s in shards), len(shards)
+    ):
+        words.update(more_words)
+        shard_labels.append("\0".join(more_labels))  # One string is far smaller than a list of them.
+        for label, count in more_labels.items():
+            if (entity := labels.resolve(label)) is not None:
+                links[entity] += count
+    entities = _entities(store, knowledge, labels, links)
+    words.update(catalogue.table_words(entities))
+    store = with_words(store, words)
+    del words, links
+    if entities:
+        store = catalogue.with_entities(store, entities)
+    del entities
+    store = catalogue.with_facts(store, knowledge.triples)
+    if not shards:
+        return store
+    shared, features = work.share(store, *SHARED_PARTS), work.settings.features
+    tasks = (
+        (shard, work.folder, shared, labels.rows(store, joined.split("\0")), features)
+        for shard, joined in zip(shards, shard_labels, strict=True)
+    )
+    sums, uses = {name: RunningSum() for name in ("words", "pages", "graph")}, []
+    for more_uses, matrices in work.map("contexts", _count, tasks, len(shards)):
+        uses.append(more_uses)
+        for name, matrix in matrices.items():
+            sums[name].add(matrix)
+    store = store.changed(
+        {f"counts.{name}": store.counts(name).plus(sums.pop(name).total()) for name in list(sums)}
+    )
+    joined = NameUses.join(uses)
+    uses_of = added(store.array("entities.uses"), joined.entity)
+    return _with_occurrences(
+        names.with_names(store, joined).changed({"entities.uses": uses_of}), shards, work
+    )
+
+
+def _entities(store: EntityStore, knowledge: Knowledge, labels: Labels, links: Counter[str]) -> list[Entity]:
+    """The records to enter, best known first, which is the order that the fuzzy index relies on."""
+    records: dict[str, Entity] = {}
+    for entity in knowledge.entities:
+        records[entity.id] = catalogue.updated(records.get(entity.id, Entity(entity.id)), entity)
+    named = [
+        x
+        for x in dict.fromkeys([*links, *(x for t in knowledge.triples for x in (t.head, t.tail))])
+        if x not in records
+    ]
+    records |= {x: Entity(x) for x, row in zip(named, store.entities.rows(named), strict=True) if row < 0}
+    for source, target in labels.targets.items():
+        if target in records:
+            records[target].aliases = [*records[target].aliases, source]
+    return sorted(records.values(), key=lambda entity: -(links[entity.id] + (entity.popularity or 0)))
+
+
+def _survey(shard: Shard, folder: Path) -> tuple[Counter[str], WordCounts]:
+    documents = shard.documents(folder)
+    return labels_in(documents), WordCounts.of(tokenize([document.text for document in documents]))
+
+
+def _count(
+    shard: Shard, folder: Path, shared: Path, rows: dict[str, int], features: Features
+) -> tuple[NameUses, dict[str, sparse.csr_array]]:
+    documents, store = shard.documents(folder), open_shared(shared)
+    evidence = gather_evidence(store, documents, rows)
+    tokens, words, subject, spans, entity, links = evidence
+    shape = len(store), MAX_COLUMNS
+    low, high = tokens.offsets[:-1], tokens.offsets[1:]
+    mention, word, _ = nearby(
+        words.word, low[spans.document], spans.first, spans.stop, high[spans.document], features.word_window
+    )
+    pages = np.flatnonzero(subject >= 0)
+    page, page_word, _ = nearby(words.word, low[pages], low[pages], low[pages], high[pages], _PAGE_WORDS)
+    link, neighbor, _ = neighbors_in_group(entity[:links], spans.document[:links], features.entity_window)
+    about = subject[spans.document[:links]]
+    pairs = np.hstack([[entity[link], neighbor], [about, entity[:links]], [entity[:links], about]])
+    return evidence.name_uses(documents), {
+        "words": tally(entity[mention], word, shape),
+        "pages": tally(subject[pages][page], page_word, shape),
+        "graph": tally(*pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])], shape),
+    }
+
+
+def _with_occurrences(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
+    shared = work.share(store, "lexicon.names", "names.lengths")
+    occurrences = np.zeros(store.lexicon("names").size)
+    for rows, counts in work.map(
+        "names", _occurrences, ((s, work.folder, shared) for s in shards), len(shards)
+    ):
+        occurrences[rows] += counts
+    everything = np.arange(len(occurrences))
+    return store.changed(
+        {"names.occurrences": added(store.array("names.occurrences"), everything, occurrences)}
+    )
+
+
+def _occurrences(shard: Shard, folder: Path, shared: Path) -> tuple[np.ndarray, np.ndarray]:
+    # A text with no `mentions` key was never annotated, so its names do not count as left unlinked.
+    texts = [document.text for document in shard.documents(folder) if document.mentions is not None]
+    found = names.match_names(open_shared(shared), tokenize(texts))
+    return np.unique(np.append(found.name, found.form[found.form >= 0]), return_counts=True)
+
+
+class RunningSum:
+    """Adds matrices of like size first, so that no cell is copied more than a logarithmic number of times."""
+
+    def __init__(self) -> None:
+        self._stack: list[sparse.csr_array] = []
+
+    def add(self, matrix: sparse.csr_array) -> None:
+        while self._stack and self._stack[-1].nnz <= 2 * matrix.nnz:
+            matrix = self._stack.pop() + matrix
+        self._stack.append(matrix)
+
+    def total(self) -> sparse.csr_array:
+        while len(self._stack) > 1:
+            self._stack.append(self._stack.pop() + self._stack.pop())
+        return self._stack.pop()

@@ -1,0 +1,111 @@
+"""Parse the sentences that hold a mention, up to a budget for each entity, and count their patterns."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kgemb.corpus import Redirect
+from kgemb.entity_store.counts import MAX_COLUMNS, values_at
+from kgemb.entity_store.names import added
+from kgemb.entity_store.store import EntityStore
+from kgemb.features.cooccurrence import tally
+from kgemb.features.parsers import load_parser
+from kgemb.features.sentences import mention_patterns, sentence_starts
+from kgemb.features.trees import Trees
+from kgemb.pipeline.counting import Labels, RunningSum, labels_in
+from kgemb.pipeline.evidence import SHARED_PARTS, gather_evidence
+from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.shards import Shard
+from kgemb.pipeline.workspace import Workspace, digest, open_shared, write_whole
+
+# In a shard with this many patterns, one that occurs once does not earn a column.
+_PRUNE_FROM = 30_000
+
+
+class _Found(NamedTuple):
+    """`keys` are a shard's distinct patterns, and `names` spells those at the positions `named`."""
+
+    keys: np.ndarray
+    named: np.ndarray
+    names: list[str]
+    entity: np.ndarray
+    pattern: np.ndarray
+
+
+def with_patterns(
+    store: EntityStore, shards: Sequence[Shard], redirects: Sequence[Redirect], work: Workspace
+) -> EntityStore:
+    if not shards:
+        return store
+    labels, shared = Labels(redirects), work.share(store, *SHARED_PARTS)
+    tasks = (
+        (
+            shard,
+            work.folder,
+            shared,
+            labels.rows(store, labels_in(shard.documents(work.folder))),
+            work.settings,
+        )
+        for shard in shards
+    )
+    spelt: dict[int, str] = {}
+    cells = []
+    for found in work.map("sentences", _find_patterns, tasks, len(shards)):
+        spelt.update(zip(found.keys[found.named].tolist(), found.names, strict=True))
+        cells.append((found.keys, found.entity, found.pattern))
+    texts = list(spelt.values())
+    lexicon = store.lexicon("patterns").extended(
+        np.array(list(spelt), np.uint64), lambda new: [texts[i] for i in new]
+    )
+    counts, totals = RunningSum(), store.array("patterns.total")
+    while cells:
+        keys, entity, pattern = cells.pop()
+        column = lexicon.find(keys)[pattern]
+        counts.add(tally(entity[column >= 0], column[column >= 0], (len(store), MAX_COLUMNS)))
+    change = counts.total()
+    return store.changed(
+        {
+            "lexicon.patterns": lexicon,
+            "counts.patterns": store.counts("patterns").plus(change),
+            "patterns.total": added(totals, change.indices, change.data),
+        }
+    )
+
+
+def _find_patterns(
+    shard: Shard, folder: Path, shared: Path, rows: dict[str, int], settings: Settings
+) -> _Found:
+    documents, store = shard.documents(folder), open_shared(shared)
+    evidence = gather_evidence(store, documents, rows)
+    uses = values_at(store.array("entities.uses"), evidence.entity)
+    draws = np.random.default_rng([settings.seed, int(Path(shard.file).stem, 16)]).random(len(uses))
+    sentence = np.searchsorted(sentence_starts(evidence.tokens), evidence.spans.first, side="right")
+    has_tree = np.array([document.trees is not None for document in documents], bool)[evidence.spans.document]
+    # Every mention in a sentence that is parsed anyway comes free.
+    chosen = has_tree | np.isin(sentence, sentence[draws * uses < settings.features.sentences_per_entity])
+    parser = store.facts["parsers"][settings.lang]
+    patterns = mention_patterns(
+        documents,
+        evidence.tokens,
+        evidence.spans.where(chosen),
+        None if parser is None else lambda texts: cached_parse(parser, texts, folder),
+    )
+    keys, first, pattern, count = np.unique(
+        patterns.key, return_index=True, return_inverse=True, return_counts=True
+    )
+    named = np.flatnonzero(count >= (2 if len(pattern) > _PRUNE_FROM else 1))
+    entity = evidence.entity[chosen][patterns.mention].astype(np.int32)
+    return _Found(keys, named, patterns.names(first[named]), entity, pattern.astype(np.int32))
+
+
+def cached_parse(parser: str, sentences: list[str], folder: Path) -> Trees:
+    """Keyed by the parser and the text alone, so that new patterns or settings need no new parse."""
+    path = folder / f"{digest(parser, sentences)}.trees"
+    if path.exists():
+        path.touch()  # Marks it as in use for the clean-up.
+        return Trees.load(path)
+    trees = load_parser(parser).parse(sentences)
+    write_whole(path, trees.save)
+    return trees

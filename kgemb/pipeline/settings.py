@@ -1,0 +1,53 @@
+"""The settings of a build, as a job file gives them. docs/building.md explains each."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from kgemb.errors import KgembError
+
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Features(Struct, forbid_unknown_fields=True):
+    sentences_per_entity: Count = 30
+    word_window: Count = 10
+    entity_window: Count = 5
+
+
+class WordSpace(Struct, forbid_unknown_fields=True):
+    rank: Count = 128
+
+
+class Training(Struct, forbid_unknown_fields=True):
+    held_out_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    held_out_links: Count = 70_000
+    without: list[str] = []
+
+
+class Settings(Struct, forbid_unknown_fields=True):
+    """`syntax`, `graph` and `relations` hold keywords of LogisticMF, embed_graph and ComplEx."""
+
+    lang: str = "en"
+    parser: str | None = None
+    seed: Annotated[int, Meta(ge=0)] = 0
+    threads: Count | None = None
+    features: Features = msgspec.field(default_factory=Features)
+    words: WordSpace = msgspec.field(default_factory=WordSpace)
+    syntax: dict[str, Any] = {}
+    graph: dict[str, Any] = {}
+    relations: dict[str, Any] = {}
+    linker: Training = msgspec.field(default_factory=Training)
+
+
+def load_settings(job: str | PathLike[str] | dict[str, Any] | None = None, **overrides: Any) -> Settings:
+    """A job file or its contents, with those overrides that are not None laid over it."""
+    place = "The settings" if job is None or isinstance(job, dict) else str(job)
+    try:
+        given = job if isinstance(job, dict) else msgspec.toml.decode(Path(job).read_bytes()) if job else {}
+        return msgspec.convert(given | {k: v for k, v in overrides.items() if v is not None}, Settings)
+    except (OSError, msgspec.MsgspecError, UnicodeDecodeError) as error:
+        raise KgembError(f"{place}: {error}") from error

@@ -1,0 +1,77 @@
+"""Decode a corpus once, into shards that every later pass reads quickly."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from kgemb.corpus import Block, Document, Entity, Redirect, read_blocks
+from kgemb.pipeline.workspace import Workspace, digest, write_whole
+
+
+class Shard(Struct, frozen=True):
+    """The documents of one file whose `lot` lies in [low, high)."""
+
+    file: str
+    low: float = 0
+    high: float = 1
+
+    def documents(self, folder: Path) -> list[Document]:
+        documents = msgspec.msgpack.decode((folder / self.file).read_bytes(), type=list[Document])
+        return [document for document in documents if self.low <= lot(document) < self.high]
+
+
+class Corpus(Struct):
+    shards: list[Shard] = []
+    entities: list[Entity] = []
+    redirects: list[Redirect] = []
+    documents: int = 0
+    links: int = 0
+    subjects: int = 0
+
+
+def lot(document: Document) -> float:
+    """A number in [0, 1) drawn from the text, so that copies of a document fall on one side of a split."""
+    return zlib.crc32(document.text.encode()) / 2**32
+
+
+def split(shards: Sequence[Shard], share: float) -> tuple[list[Shard], list[Shard]]:
+    """That share of the documents, and the rest."""
+    return [Shard(shard.file, 0, share) for shard in shards], [
+        Shard(shard.file, share, 1) for shard in shards
+    ]
+
+
+def read_corpus(sources: Iterable[Any], work: Workspace) -> Corpus:
+    corpus = Corpus()
+    for part in work.map("reading", _decode, ((block, work.folder) for block in read_blocks(sources))):
+        corpus.shards += part.shards
+        corpus.entities += part.entities
+        corpus.redirects += part.redirects
+        corpus.documents += part.documents
+        corpus.links += part.links
+        corpus.subjects += part.subjects
+    return corpus
+
+
+def write_shard(documents: list[Document], folder: Path) -> Shard:
+    encoded = msgspec.msgpack.encode(documents)
+    shard = Shard(f"{digest(encoded)}.shard")
+    write_whole(folder / shard.file, lambda path: path.write_bytes(encoded))
+    return shard
+
+
+def _decode(block: Block, folder: Path) -> Corpus:
+    records = list(block.records())
+    documents = [record for record in records if isinstance(record, Document)]
+    return Corpus(
+        [write_shard(documents, folder)] if documents else [],
+        [record for record in records if isinstance(record, Entity)],
+        [record for record in records if isinstance(record, Redirect)],
+        len(documents),
+        sum(isinstance(m.entity, str) for document in documents for m in document.mentions or ()),
+        sum(document.entity is not None for document in documents),
+    )

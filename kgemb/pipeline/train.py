@@ -1,0 +1,49 @@
+"""Adapt a store's linker to labelled documents: its weights, and then its priors and vectors."""
+
+from pathlib import Path
+from typing import Any
+
+from kgemb.entity_store import files
+from kgemb.entity_store.store import EntityStore, as_store, writing
+from kgemb.errors import KgembError
+from kgemb.linker.ranker import Ranker
+from kgemb.linker.training import Examples, fit_ranker
+from kgemb.pipeline.build import PathLike, as_sources
+from kgemb.pipeline.counting import Knowledge, Labels
+from kgemb.pipeline.learning import collect_examples, epochs_for, labelled
+from kgemb.pipeline.shards import read_corpus, split
+from kgemb.pipeline.update import Store, absorb, store_settings
+from kgemb.pipeline.workspace import workspace
+
+_MOST_LINKS = 100_000
+
+
+def train(
+    store: Store, corpus: Any, out: PathLike, *, threads: int | None = None, progress: bool = False
+) -> EntityStore:
+    """Write the adapted store to `out`, and open it. The documents should be new to the store."""
+    old, folder = as_store(store), Path(out)
+    files.check_writable(folder)
+    settings = store_settings(old, threads)
+    with workspace(settings, progress) as work:
+        read = read_corpus(as_sources(corpus), work)
+        sample = split(read.shards, min(1, _MOST_LINKS / max(read.links, 1)))[0]
+        documents = labelled(
+            [d for shard in sample for d in shard.documents(work.folder)], Labels(read.redirects)
+        )
+        if not documents:
+            raise KgembError(
+                f"There is nothing to train on: the {read.documents:,} documents have no labelled mention."
+            )
+        # Features come first, while the store has not yet seen the answers.
+        examples = collect_examples(old, documents, work, restyled=False)
+        if remembered := old.arrays("rehearsal"):
+            examples = Examples.join([examples, Examples(**remembered)])
+        ranker = fit_ranker(
+            Ranker.of(old), examples, epochs_for(examples, 2) // 4 + 1, settings.seed, threads
+        )
+        new = absorb(old, read, read.shards, Knowledge(), work, move_mentioned=True).changed(
+            {"ranker": ranker}
+        )
+        with writing(folder):
+            return new.save(folder)

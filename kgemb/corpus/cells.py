@@ -4,12 +4,12 @@ import ast
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from kgemb.corpus.problems import warn
-from kgemb.corpus.values import as_text
+from kgemb.corpus.values import as_text, clean_text
 from kgemb.errors import KgembError
 
 _NO_NUMBER = frozenset({"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
@@ -33,13 +33,13 @@ def parse_lists(cells: Sequence[str], column: str, places: Sequence[str]) -> lis
             'If a comma is part of a name, separate names with "|" or end one cell with it.'
         )
     return [
-        clean_list(cell.replace("\n", separator).split(separator) if literal is None else literal)
-        for cell, literal in zip(cells, literals, strict=True)
+        clean_list(cell.replace("\n", separator).split(separator) if items is None else map(as_text, items))
+        for cell, items in zip(cells, literals, strict=True)
     ]
 
 
-def clean_list(items: Sequence[object]) -> list[str]:
-    return list(dict.fromkeys(filter(None, (as_text(item).strip() for item in items))))
+def clean_list(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(clean_text, items))))
 
 
 def _literal(cell: str) -> list[object] | None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from kgemb.corpus.files import format_of, read_lines
+from kgemb.corpus.files import STDIN, format_of, name_of, read_lines
 from kgemb.corpus.limits import MAX_DOCUMENT_CHARS
 from kgemb.corpus.values import column_key
 from kgemb.errors import KgembError
@@ -19,10 +19,12 @@ _DECLARED = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the separator.
 
 def read_delimited(path: Path, expected: Collection[str], separators: str) -> tuple[str, Iterator[Row]]:
     """The separator and the rows. `expected` holds column keys that the header may have."""
+    if path == STDIN or path.is_fifo():  # The start is read twice.
+        raise KgembError(f"{name_of(path)}: a table cannot be read from a pipe. Save it as a file.")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARS))
     sample = list(islice(read_lines(path), SAMPLE_ROWS))
     if any("\0" in line for line in sample):
-        raise KgembError(f"{path}: this is not UTF-8 text. Save the file as UTF-8.")
+        raise KgembError(f"{path}: the file has NUL characters. Save it as UTF-8 text, without them.")
     if sample and (declared := _DECLARED.fullmatch(sample[0])):
         return declared[1], islice(_rows(path, declared[1]), 1, None)
     if format_of(path) == ".csv":

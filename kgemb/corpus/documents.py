@@ -27,6 +27,8 @@ def as_document(value: str | Mapping[str, Any] | Document) -> Document:
     _check_mentions(value.mentions or [], len(value.text))
     for number, tree in enumerate(value.trees or [], 1):
         _check_tree(tree, number, len(value.text))
+    if isinstance(value.lang, str) and (lang := value.lang.strip().lower() or None) != value.lang:
+        return msgspec.structs.replace(value, lang=lang)
     return value
 
 

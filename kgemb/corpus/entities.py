@@ -1,22 +1,19 @@
 """Read a knowledge base's entities from files, frames or records."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from kgemb.corpus.cells import clean_list, parse_lists, parse_numbers
-from kgemb.corpus.files import format_of, readable_files
-from kgemb.corpus.jsonl import JSON_FORMATS, json_values
 from kgemb.corpus.problems import Tally, warn
-from kgemb.corpus.rdf import RDF_FORMATS, rdf_entities
+from kgemb.corpus.rdf import rdf_entities
 from kgemb.corpus.records import Entity
-from kgemb.corpus.tables import TABLE_FORMATS, is_frame, read_table
-from kgemb.corpus.values import as_text, column_key
+from kgemb.corpus.sources import parts_of
+from kgemb.corpus.tables import TABLE_FORMATS, read_table
+from kgemb.corpus.values import as_text, clean_text, column_key
 from kgemb.corpus.wikidata import is_wikidata, item_entities
 from kgemb.errors import KgembError
 
@@ -71,7 +68,7 @@ def _check_numbers(entity: Entity, place: str) -> None:
 
 def _merged(first: Entity, later: Entity) -> Entity:
     values = {field: getattr(later, field) for field in _FIELDS if getattr(first, field) in (None, "")}
-    other_name = [later.name] if first.name and later.name != first.name else []
+    other_name = [later.name] if first.name and later.name and later.name != first.name else []
     aliases = clean_list([*first.aliases, *other_name, *later.aliases])
     return msgspec.structs.replace(
         first, **values, aliases=aliases, types=clean_list(first.types + later.types)
@@ -79,32 +76,15 @@ def _merged(first: Entity, later: Entity) -> Entity:
 
 
 def _placed(source: Any, lang: str) -> Iterator[Placed]:
-    if is_frame(source):
-        yield from _from_table(source)
-    elif isinstance(source, str | os.PathLike):
-        for path in readable_files(source, (*JSON_FORMATS, *TABLE_FORMATS, *RDF_FORMATS), "entities"):
-            yield from _from_file(path, lang)
-    elif isinstance(source, Iterable) and not isinstance(source, Mapping):
-        for number, item in enumerate(source, 1):
-            if isinstance(item, str | os.PathLike) or is_frame(item):
-                yield from _placed(item, lang)
-            else:
-                yield f"entity {number}", _from_record(item, f"entity {number}")
-    else:
-        raise KgembError(f"Entities are a path, a frame or a list of records, not {type(source).__name__}.")
-
-
-def _from_file(path: Path, lang: str) -> Iterator[Placed]:
-    if format_of(path) in JSON_FORMATS:
-        for place, value in json_values(path):
-            if is_wikidata(value):
-                yield from ((place, entity) for entity in item_entities(value, lang, place))
-            else:
-                yield place, _from_record(value, place)
-    elif format_of(path) in RDF_FORMATS:
-        yield from ((f"{path}, <{entity.id}>", entity) for entity in rdf_entities(path, lang))
-    else:
-        yield from _from_table(path)
+    for kind, place, part in parts_of(source, TABLE_FORMATS, "entities"):
+        if kind == "table":
+            yield from _from_table(part, place)
+        elif kind == "rdf":
+            yield from ((f"{place}, <{entity.id}>", entity) for entity in rdf_entities(part, lang))
+        elif is_wikidata(part):
+            yield from ((place, entity) for entity in item_entities(part, lang, place))
+        else:
+            yield place, _from_record(part, place)
 
 
 @lru_cache(maxsize=256)
@@ -130,9 +110,9 @@ def _columns_at(place: str, names: Iterable[Any]) -> dict[str, int]:
         raise KgembError(f"{place}: {error}") from error
 
 
-def _from_table(source: Any) -> Iterator[Placed]:
+def _from_table(source: Any, name: str) -> Iterator[Placed]:
     table = read_table(source, [*_FIELDS, *_SYNONYMS])
-    columns = _columns_at("the data frame" if is_frame(source) else str(source), table.header)
+    columns = _columns_at(name, table.header)
     if table.rows and _is_total(table.rows[-1], columns):
         table.rows.pop()
         warn(f"{table.places.pop()}: left out a last row of totals.")
@@ -144,9 +124,9 @@ def _from_table(source: Any) -> Iterator[Placed]:
         elif field in _RANGES:
             values[field] = parse_numbers(cells, field, table.places, table.delimiter)
         else:
-            values[field] = [cell or None for cell in cells] if field == "name" else cells
+            values[field] = cells
     for place, *row in zip(table.places, *values.values(), strict=True):
-        yield place, Entity(**dict(zip(values, row, strict=True)))
+        yield place, _tidied(Entity(**dict(zip(values, row, strict=True))))
 
 
 def _is_total(row: list[str], columns: Mapping[str, int]) -> bool:
@@ -172,10 +152,10 @@ def _from_record(record: Any, place: str) -> Entity:
 
 
 def _tidied(entity: Entity) -> Entity:
-    entity.name = (entity.name and entity.name.strip()) or None
-    entity.description = entity.description.strip()
-    entity.aliases = entity.aliases and clean_list(entity.aliases)
-    entity.types = entity.types and clean_list(entity.types)
+    entity.name = (entity.name and clean_text(entity.name)) or None
+    entity.description = clean_text(entity.description)
+    entity.aliases = clean_list(entity.aliases)
+    entity.types = clean_list(entity.types)
     return entity
 
 
@@ -190,7 +170,7 @@ def _from_loose_record(record: Mapping[str, Any], place: str) -> Entity:
                 f'{place}: "{field}" must be {"a list of texts" if field in _LISTS else "one value"}.'
             )
         if is_list:
-            values[field] = list(value)
+            values[field] = [as_text(item) for item in value]
         elif field in _RANGES and type(value) in (int, float) and abs(value) < 1e308:
             values[field] = float(value)
         elif not (text := as_text(value) if field == "id" else as_text(value).strip()):

@@ -50,7 +50,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 def format_of(path: Path) -> str:
     """The lower-case extension, with its dot, beneath any compression."""
-    if path == STDIN:
+    if path == STDIN or (not path.suffix and path.is_fifo()):
         return ".jsonl"
     suffix = (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
     return ".xml" if suffix.startswith(".xml-p") else suffix  # Wikimedia's parts: "1.xml-p1p41242.bz2".

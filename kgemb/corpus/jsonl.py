@@ -1,5 +1,6 @@
 """JSON Lines, and JSON files that hold one array of records."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Any
 
 import msgspec
 
-from kgemb.corpus.files import format_of, name_of, read_lines
+from kgemb.corpus.files import STDIN, format_of, name_of, read_lines
 from kgemb.corpus.limits import MAX_RECORD_CHARS
+from kgemb.corpus.problems import warn
 from kgemb.errors import KgembError
 
 JSON_FORMATS = (".json", ".jsonl", ".ndjson")
@@ -19,7 +21,10 @@ def decode_json(text: str) -> Any:
         return msgspec.json.decode(text)
     except msgspec.DecodeError as error:
         cause = str(error).removeprefix("JSON is malformed: ")
-        raise KgembError(f"broken JSON: {cause}. Each record must be one whole JSON object.") from error
+        if found := re.search(r"\(byte (\d+)\)", cause):
+            near = text.encode()[max(0, int(found[1]) - 20) : int(found[1]) + 20].decode(errors="ignore")
+            cause += f" in {near!r}"
+        raise KgembError(f"broken JSON: {cause}. Write one whole JSON object on each line.") from error
     except RecursionError as error:
         raise KgembError("the JSON is nested too deeply.") from error
 
@@ -31,9 +36,13 @@ def json_texts(path: Path) -> Iterator[tuple[str, str]]:
         for number, record in enumerate(_whole_file(path), 1):
             yield f"{name}, record {number}", msgspec.json.encode(record).decode()
         return
+    empty = True
     for number, line in enumerate(read_lines(path), 1):
         if text := _bare(line):
+            empty = False
             yield f"{name}, line {number}", text
+    if empty and path != STDIN:
+        warn(f"{name}: the file holds no records.")
 
 
 def _bare(line: str) -> str:

@@ -79,7 +79,9 @@ def _split_after_pages(path: Path) -> Iterator[bytes]:
 def _read_site(header: bytes, path: Path) -> Site:
     root = re.search(rb"<mediawiki\b[^<>]*+>", header)
     if not root:
-        raise KgembError(f"{path}: not a MediaWiki export in UTF-8: it has no <mediawiki> element.")
+        raise KgembError(
+            f"{path}: found no <mediawiki> element. This is no MediaWiki export in UTF-8, or is cut off."
+        )
     lang = re.search(rb"xml:lang=[\"']([\w-]+)", root[0])
     start, end = header.find(b"<siteinfo"), header.find(b"</siteinfo>")
     try:

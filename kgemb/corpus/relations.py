@@ -1,20 +1,17 @@
 """Read a knowledge base's facts, or a plain graph's edges, from files, frames or records."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from kgemb.corpus.delimited import SAMPLE_ROWS, Row
-from kgemb.corpus.files import format_of, readable_files
-from kgemb.corpus.jsonl import JSON_FORMATS, json_values
 from kgemb.corpus.problems import Tally, warn
-from kgemb.corpus.rdf import RDF_FORMATS, rdf_facts
+from kgemb.corpus.rdf import rdf_facts
 from kgemb.corpus.records import Triple
-from kgemb.corpus.tables import SEPARATORS, TABLE_FORMATS, TableScan, is_frame, scan_table
+from kgemb.corpus.sources import parts_of
+from kgemb.corpus.tables import SEPARATORS, TABLE_FORMATS, TableScan, scan_table
 from kgemb.corpus.values import as_text, column_key
 from kgemb.corpus.wikidata import is_wikidata, item_facts
 from kgemb.errors import KgembError
@@ -29,7 +26,8 @@ _NAMES = [
     )
 ]
 _EXPECTED = frozenset(chain(*_NAMES))
-_FORMATS = (*JSON_FORMATS, *TABLE_FORMATS, *RDF_FORMATS, ".edges", ".edgelist")
+_RELATION_NAMES = frozenset({"relation", "predicate"})  # Unlike "type", these name no real relation.
+_TABLE_FORMATS = (*TABLE_FORMATS, ".edges", ".edgelist")
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
 _ADD_HEADER = 'Add a header that names the "head" and "tail" columns, and "relation" if there is one.'
 
@@ -37,36 +35,14 @@ _ADD_HEADER = 'Add a header that names the "head" and "tail" columns, and "relat
 def read_relations(source: Any) -> Iterator[Triple]:
     """The facts of a path, a frame, or an iterable of paths, Triples, dicts or tuples, streamed."""
     incomplete = Tally("left out a row that lacks its head, relation or tail.")
-    yield from _triples(source, incomplete)
+    for kind, place, part in parts_of(source, _TABLE_FORMATS, "relations"):
+        if kind == "table":
+            yield from _from_table(part, incomplete)
+        elif kind == "rdf":
+            yield from rdf_facts(part)
+        else:
+            yield from item_facts(part, place) if is_wikidata(part) else _from_record(part, place, incomplete)
     incomplete.report()
-
-
-def _triples(source: Any, incomplete: Tally) -> Iterator[Triple]:
-    if is_frame(source):
-        yield from _from_table(source, incomplete)
-    elif isinstance(source, str | os.PathLike):
-        for path in readable_files(source, _FORMATS, "relations"):
-            yield from _from_file(path, incomplete)
-    elif isinstance(source, Iterable) and not isinstance(source, Mapping):
-        for number, item in enumerate(source, 1):
-            if isinstance(item, str | os.PathLike) or is_frame(item):
-                yield from _triples(item, incomplete)
-            else:
-                yield from _from_record(item, f"relation {number}", incomplete)
-    else:
-        raise KgembError(f"Relations are a path, a frame or a list of records, not {type(source).__name__}.")
-
-
-def _from_file(path: Path, incomplete: Tally) -> Iterator[Triple]:
-    if format_of(path) in JSON_FORMATS:
-        for place, value in json_values(path):
-            yield from (
-                item_facts(value, place) if is_wikidata(value) else _from_record(value, place, incomplete)
-            )
-    elif format_of(path) in RDF_FORMATS:
-        yield from rdf_facts(path)
-    else:
-        yield from _from_table(path, incomplete)
 
 
 @lru_cache(maxsize=256)
@@ -119,7 +95,9 @@ def _from_table(source: Any, incomplete: Tally) -> Iterator[Triple]:
             warn(f'{scan.name}: no column is named "relation", so read plain edges, without "{unread[0]}".')
     else:
         columns = _unnamed_columns(scan, sample)
-        is_header = scan.has_header or (len(columns) == 3 and column_key(first[columns[1]]) in _NAMES[1][:9])
+        is_header = scan.has_header or (
+            len(columns) == 3 and len(first) > columns[2] and column_key(first[columns[1]]) in _RELATION_NAMES
+        )
         rows = scan.body(first) if is_header else _without_header(scan, sample[0], columns[-1] + 1)
     for number, cells in rows:
         values = [cells[index] for index in columns]
@@ -134,9 +112,15 @@ def _unnamed_columns(scan: TableScan, sample: list[Row]) -> list[int]:
     if len(used) not in (2, 3):
         number = next(number for number, cells in sample if any(cells[used[-1] :]))
         raise KgembError(f"{scan.place(number)}: found {len(used)} column(s), not 2 or 3. {_ADD_HEADER}")
-    last = [cells[used[-1]] for _, cells in sample[1:] if len(cells) > used[-1]]
+    if all(column_key(cell) in _EXPECTED for cell in sample[0][1] if cell):
+        raise KgembError(f'{scan.place(sample[0][0])}: the header lacks a "head" or a "tail" column.')
+    *_, middle, last = ({cells[index] for _, cells in sample[1:] if len(cells) > index} for index in used)
     if len(used) == 3 and last and all(map(_DECIMAL.fullmatch, last)):
         raise KgembError(f"{scan.name}: the third column looks like weights, not entities. {_ADD_HEADER}")
+    if len(used) == 3 and len(middle) > max(2 * len(last), len(sample) / 2):
+        warn(f"{scan.name}: read the second column as the relation, though it seldom repeats. {_ADD_HEADER}")
+    if len(used) == 2 and used[-1] == 2:
+        warn(f"{scan.name}: one of three columns is empty, so read the others as plain edges.")
     return used
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from kgemb.corpus.delimited import SAMPLE_ROWS, Row, read_delimited
 from kgemb.corpus.files import format_of, open_bytes
 from kgemb.corpus.problems import Tally, warn
-from kgemb.corpus.values import as_text, column_key
+from kgemb.corpus.values import as_text, column_key, trim
 from kgemb.errors import KgembError
 
 _WORKBOOK_FORMATS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -46,7 +46,7 @@ class TableScan:
         """The remaining rows, as wide as `header`."""
         repeated = Tally("left out a repeat of the header.")
         short = Tally("the row has fewer cells than the header; read the missing ones as empty.")
-        width = len(header)
+        width, number = len(header), None
         for number, cells in self.rows:
             if cells == header:
                 repeated.add(self.place(number))
@@ -59,6 +59,8 @@ class TableScan:
             if len(cells) < width and any(header[len(cells) :]):
                 short.add(self.place(number))
             yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
+        if number is None:
+            warn(f"{self.name}: the table has a header but no rows.")
         repeated.report()
         short.report()
 
@@ -105,7 +107,7 @@ def scan_table(source: Any, expected: Collection[str], separators: str = SEPARAT
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for number, cells in rows:
-        cells = [cell.strip() for cell in cells]
+        cells = [trim(cell) for cell in cells]
         if any(cells):
             yield number, cells
 

@@ -1,6 +1,7 @@
 """Single values as JSON, spreadsheets and frames hold them."""
 
 import datetime
+import unicodedata
 from typing import Any
 
 import msgspec
@@ -21,6 +22,16 @@ def as_text(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def trim(text: str) -> str:
+    """Without padding, and with plain spaces for the no-break ones that pasting brings along."""
+    return text.strip().replace("\xa0", " ")
+
+
+def clean_text(text: str) -> str:
+    """A name or type in one Unicode form. Ids are opaque, and are not given this treatment."""
+    return unicodedata.normalize("NFC", trim(text))
 
 
 def column_key(name: str) -> str:

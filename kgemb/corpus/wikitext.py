@@ -79,6 +79,8 @@ class _Links:
 
     def replace(self, link: re.Match[str]) -> str:
         target, _, label = link[1].replace("\n", " ").partition("|")
+        if "\x01" in target:  # Stray brackets around another link.
+            return link[1] + link[2]
         target = target.strip()
         name = target.removeprefix(":")
         label = (label or name) + link[2]

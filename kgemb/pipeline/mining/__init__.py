@@ -1,0 +1,1 @@
+"""Evidence from text that has no links."""

@@ -45,8 +45,7 @@ def read_sentences(corpus: list[Path], words: int) -> list[str]:
     sentences: dict[str, None] = {}
     for document in read_documents(corpus):
         tokens = tokenize([document.text])
-        first = sentence_starts(tokens)
-        for text in cut_sentences([document], tokens, first, tokens.start[first], tokens.end[first]).texts:
+        for text in cut_sentences([document], tokens, sentence_starts(tokens)).texts:
             sentences[" ".join(text.split())] = None
         words -= len(tokens.start)
         if words <= 0:
@@ -186,9 +185,11 @@ def save(nlp: Language, lemmas: dict[str, dict[str, str]], out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     clean = spacy.util.load_model_from_config(nlp.config, meta=nlp.meta)
     clean.from_bytes(nlp.to_bytes(exclude=["vocab"]), exclude=["vocab"])
+    for label in nlp.pipe_labels["tagger"]:
+        clean.vocab.strings.add(label)
     # Any release of this series of spaCy can read the weights.
-    series = spacy.util.get_minor_version(spacy.about.__version__)
-    clean.meta.update(name="slim", spacy_version=spacy.util.get_model_version_range(f"{series}.0"))
+    major, minor = map(int, spacy.__version__.split(".")[:2])
+    clean.meta.update(name="slim", spacy_version=f">={major}.{minor}.0,<{major}.{minor + 1}.0")
     clean.to_disk(out)
     (out / SLIM_LEMMAS).write_text(json.dumps(lemmas, ensure_ascii=False, separators=(",", ":")), "utf-8")
 

@@ -62,7 +62,10 @@ def _lower_prepositions(links: np.ndarray, first: int, stop: int) -> None:
     for token in range(first, stop):
         head = links[token, GOVERNOR]
         if links[token, ROLE] == _CASE and token < head:
-            links[head, PREPOSITION] = token
+            # Of "such as" and "because of", the last word counts under both schemes.
+            links[head, PREPOSITION] = token + (
+                links[token + 1, GOVERNOR] == token and links[token + 1, POS] == ADP
+            )
         elif links[token, ROLE] == _POBJ:
             # Climb over the rest of "out of", or from the second "in" of "in A and in B".
             top = head

@@ -1,5 +1,6 @@
 """One interface over the bundled parser, other spaCy pipelines and Stanza."""
 
+import os
 import re
 import threading
 from abc import ABC, abstractmethod
@@ -104,7 +105,7 @@ def _spacy_folder(name: str) -> Path:
     for package in entry_points(group="spacy_models", name=name):
         if package.dist is not None:
             folders.insert(0, Path(str(package.dist.locate_file(package.module))))
-    for folder in folders:
+    for folder in filter(os.path.isdir, folders):  # Unlike Path.is_dir, this accepts any string.
         # A model package keeps its pipeline one level down, in a folder named after its version.
         for candidate in (folder, *sorted(folder.glob(f"{folder.name}-*"))):
             if (candidate / "config.cfg").is_file() and (candidate / "meta.json").is_file():

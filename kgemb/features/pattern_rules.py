@@ -11,13 +11,13 @@ from kgemb.features.labels import ENTITY_TYPES, NUMBER
 from kgemb.features.links import (
     ADJ, APPOSITION, AUX, CLAUSE, COMPLEMENT, CONJUNCT, DETERMINER, ENTITY, FIRST_CHILD, GOVERNOR, LEMMA,
     LONGEST_CHAIN, MODIFIER, NEXT_SIBLING, NONE, NOUN, NUM, OBJECT, OBLIQUE, PARTICLE, POS, POSSESSOR,
-    PREPOSITION, PRON, PROPN, PUNCT, RELATIVE, ROLE, SUBJECT, TYPE, VERB,
+    PREPOSITION, PRON, PROPN, RELATIVE, ROLE, SUBJECT, TYPE, VERB,
 )  # fmt: skip
 
 RELATIVE_PRONOUNS = ("who", "whom", "which", "that", "que", "qui")
 WORDS = (*ENTITY_TYPES, "X", "VERB", "NOUN", "ADJ", "'s", "and", ",", "(", "-", *RELATIVE_PRONOUNS)
-WIDTH = 5
-MOST_PATTERNS = 8
+_WIDTH = 5
+_MOST_PATTERNS = 8
 
 # NumPy integers, since Numba would compile a function anew for each plain constant that it is passed.
 _X, _VERB, _NOUN, _ADJ, _OWNS, _AND, _COMMA, _BRACKET, _HYPHEN, _WHO = (
@@ -38,7 +38,7 @@ Word = int | np.int64
 def _add(
     found: np.ndarray, a: Word, b: Word = _BLANK, c: Word = _BLANK, d: Word = _BLANK, e: Word = _BLANK
 ) -> None:
-    if min(a, b, c, d, e) < 0 or found[0, 0] == MOST_PATTERNS:
+    if min(a, b, c, d, e) < 0 or found[0, 0] == _MOST_PATTERNS:
         return
     found[0, 0] += 1
     row, column = found[0, 0], 0
@@ -46,7 +46,7 @@ def _add(
         if word != _BLANK:
             found[row, column] = word
             column += 1
-    for rest in range(column, WIDTH):
+    for rest in range(column, _WIDTH):
         found[row, rest] = _BLANK
 
 
@@ -97,7 +97,7 @@ def _phrase(links: np.ndarray, span: Span, token: int) -> tuple[Word, Word]:
 
 @njit(cache=True)
 def _as_argument(found: np.ndarray, links: np.ndarray, span: Span, verb: int, role: Word) -> None:
-    """ "X beat", "X serve city of LOC", "ORG acquire X", "locate X in LOC"."""
+    """Gives "X beat", "X serve city of LOC", "ORG acquire X", "locate X in LOC"."""
     word = _word(links, span, verb)
     particle = max(_lemma(links, span, _child(links, span, verb, _PARTICLE)), _BLANK)
     preposition, noun = _phrase(links, span, verb)
@@ -125,7 +125,7 @@ def _as_argument(found: np.ndarray, links: np.ndarray, span: Span, verb: int, ro
 
 @njit(cache=True)
 def _as_oblique(found: np.ndarray, links: np.ndarray, span: Span, head: int, preposition: Word) -> None:
-    """ "fly into X", "serve city of X", "win medal in X", "VERB in X"."""
+    """Gives "fly into X", "serve city of X", "win medal in X", "VERB in X"."""
     word, kind = _word(links, span, head), _kind(links, head)
     _add(found, word, preposition, _X)
     if kind == _VERB:
@@ -138,7 +138,7 @@ def _as_oblique(found: np.ndarray, links: np.ndarray, span: Span, head: int, pre
 
 @njit(cache=True)
 def _as_modifier(found: np.ndarray, links: np.ndarray, span: Span, head: int) -> None:
-    """ "X defender", "X defender PERSON", "in X region", "X-base"."""
+    """Gives "X defender", "X defender PERSON", "in X region", "X-base"."""
     word = _word(links, span, head)
     joint = _HYPHEN if head == span[1] + 1 and links[span[1], LEMMA] == _HYPHEN else _BLANK
     if head > span[1] and not joint and links[span[1], GOVERNOR] == head and links[span[1], ROLE] == MODIFIER:
@@ -223,12 +223,15 @@ def _downwards(found: np.ndarray, links: np.ndarray, span: Span, child: int) -> 
         _add(found, links[child, LEMMA], _X)
     elif role == MODIFIER and child < span[0]:
         _add(found, word, _X)
+        _add(found, _kind(links, child) if word > 0 else _UNUSABLE, _X)
     elif role == MODIFIER:
         _add(found, _X, word)
     elif role == POSSESSOR:
         _add(found, word if word > 0 else _NOUN, _OWNS, _X)
     elif role == APPOSITION:
-        _add(found, _X, _joint(links, span[1] - 1, child) or _COMMA, word)
+        _add(found, _X, _joint(links, span[1] - 1, child), word)
+        if links[child, POS] == NOUN:
+            _add(found, _X, _COMMA, _NOUN)
     elif role == CONJUNCT:
         _add(found, _X, _AND, word)
     elif role == OBLIQUE:
@@ -238,20 +241,27 @@ def _downwards(found: np.ndarray, links: np.ndarray, span: Span, child: int) -> 
 
 
 @njit(cache=True)
-def find_patterns(found: np.ndarray, links: np.ndarray, span: Span) -> None:
+def _head(links: np.ndarray, span: Span) -> int:
+    """Of the content words that hang from outside, the first that is no modifier, or else the last."""
+    head = span[1] - 1
+    for token in range(span[0], span[1]):
+        is_content = links[token, POS] in (NOUN, PROPN, PRON, NUM, ADJ, VERB)
+        if is_content and not span[0] <= links[token, GOVERNOR] < span[1]:
+            head = token
+            if links[token, ROLE] != MODIFIER:
+                break
+    for _ in range(LONGEST_CHAIN):
+        if not span[0] <= links[head, GOVERNOR] < span[1]:
+            break
+        head = links[head, GOVERNOR]
+    return head
+
+
+@njit(cache=True)
+def _find(found: np.ndarray, links: np.ndarray, span: Span) -> None:
     """Fill `found` with the patterns of one mention, some perhaps twice."""
     found[0, 0] = 0
-    # The head is the last word that hangs from outside. Prepositions and punctuation rank lowest.
-    head, best = span[0], -1
-    for token in range(span[0], span[1]):
-        if not span[0] <= links[token, GOVERNOR] < span[1]:
-            rank = links[token, POS] in (NOUN, PROPN, PRON, NUM, ADJ, VERB)
-            rank = 2 * rank + (links[token, ROLE] != OBLIQUE) - (links[token, POS] == PUNCT)
-            if rank > best or (
-                rank == best and links[token, ROLE] != OBLIQUE and links[head, ROLE] == MODIFIER
-            ):
-                head, best = token, rank
-    _upwards(found, links, span, head)
+    _upwards(found, links, span, _head(links, span))
     for token in range(span[0], span[1]):
         child = links[token, FIRST_CHILD]
         while child != NONE:
@@ -260,3 +270,19 @@ def find_patterns(found: np.ndarray, links: np.ndarray, span: Span) -> None:
             child = links[child, NEXT_SIBLING]
     if found[0, 0] == 0:
         _add(found, _X)  # Standing alone, as in a list or a title, is telling too.
+
+
+@njit(cache=True, nogil=True)
+def find_patterns(links: np.ndarray, first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the mentions at tokens `first:stop`, each pattern's mention and its row of words."""
+    mentions = np.empty(len(first) * _MOST_PATTERNS, np.int32)
+    rows = np.empty((len(mentions), _WIDTH), np.int32)
+    found, count = np.empty((_MOST_PATTERNS + 1, _WIDTH), np.int64), 0
+    for mention in range(len(first)):
+        if first[mention] < stop[mention]:
+            _find(found, links, (first[mention], stop[mention]))
+            for row in range(1, found[0, 0] + 1):
+                for column in range(_WIDTH):
+                    rows[count, column] = found[row, column]
+                mentions[count], count = mention, count + 1
+    return mentions[:count], rows[:count]

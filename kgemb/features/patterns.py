@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from kgemb.features.links import LEMMA, link_words
-from kgemb.features.pattern_rules import MOST_PATTERNS, WIDTH, WORDS, find_patterns
+from kgemb.features.pattern_rules import WORDS, find_patterns
 from kgemb.features.trees import Trees
 
 _WORD_BYTES = "\n".join([*WORDS, ""]).encode()
@@ -56,8 +56,9 @@ def extract_patterns(trees: Trees, sentence: ArrayLike, start: ArrayLike, end: A
     links = link_words(trees)
     hashes = _hash_lines(np.frombuffer(_WORD_BYTES + trees.lemma_bytes(), np.uint8))
     _number_lemmas(links, hashes)
-    mention, key, rows = _extract(links, hashes, trees.offsets, trees.start, trees.end, spans)
-    return Patterns(mention, key, rows, trees.lemmas)
+    mention, rows = find_patterns(links, *_locate(trees.offsets, trees.start, trees.end, spans))
+    key, is_new = _keys(mention, rows, hashes)
+    return Patterns(mention[is_new], key[is_new], rows[is_new], trees.lemmas)
 
 
 @njit(cache=True, nogil=True)
@@ -85,41 +86,31 @@ def _number_lemmas(links: np.ndarray, hashes: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _extract(
-    links: np.ndarray,
-    hashes: np.ndarray,
-    offsets: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    spans: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    room = spans.shape[1] * MOST_PATTERNS
-    mentions, keys, rows = (
-        np.empty(room, np.int32),
-        np.empty(room, np.uint64),
-        np.empty((room, WIDTH), np.int32),
-    )
-    found = np.empty((MOST_PATTERNS + 1, WIDTH), np.int64)
-    count = 0
+def _locate(offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """(2, mentions): the first token that each span touches, and one past the last."""
+    tokens = np.empty((2, spans.shape[1]), np.int64)
     for mention in range(spans.shape[1]):
-        low, high = offsets[spans[0, mention]], offsets[spans[0, mention] + 1]
-        first = stop = low + np.searchsorted(ends[low:high], spans[1, mention], side="right")
-        while stop < high and starts[stop] < spans[2, mention]:
+        first, limit = offsets[spans[0, mention]], offsets[spans[0, mention] + 1]
+        while first < limit and ends[first] <= spans[1, mention]:
+            first += 1
+        stop = first
+        while stop < limit and starts[stop] < spans[2, mention]:
             stop += 1
-        if first == stop:
-            continue
-        find_patterns(found, links, (first, stop))
-        before = count
-        for row in range(1, found[0, 0] + 1):
-            key = _BASIS
-            for column in range(WIDTH):
-                rows[count, column] = found[row, column]
-                key = (key ^ hashes[found[row, column]]) * _MIXER
-                key ^= key >> np.uint64(29)
-            is_new = True
-            for earlier in range(before, count):
-                is_new &= keys[earlier] != key
-            if is_new:
-                mentions[count], keys[count] = mention, key
-                count += 1
-    return mentions[:count], keys[:count], rows[:count]
+        tokens[0, mention], tokens[1, mention] = first, stop
+    return tokens
+
+
+@njit(cache=True, nogil=True)
+def _keys(mentions: np.ndarray, rows: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pattern's key, and whether it is the first with that key in its mention."""
+    keys, is_new = np.empty(len(rows), np.uint64), np.empty(len(rows), np.bool_)
+    for row in range(len(rows)):
+        key = _BASIS
+        for word in rows[row]:
+            key = (key ^ hashes[word]) * _MIXER
+            key ^= key >> np.uint64(29)
+        earlier = row - 1
+        while earlier >= 0 and mentions[earlier] == mentions[row] and keys[earlier] != key:
+            earlier -= 1
+        keys[row], is_new[row] = key, earlier < 0 or mentions[earlier] != mentions[row]
+    return keys, is_new

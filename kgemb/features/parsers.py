@@ -101,7 +101,7 @@ def _spacy_folder(name: str) -> Path:
     """Find a pipeline's files without importing anything: the name may come from a stranger's store."""
     if name == DEFAULT_PARSER:
         return SLIM_FOLDER
-    folders = [Path(name).expanduser()] if name else []
+    folders = [Path(name)] if name else []
     for package in entry_points(group="spacy_models", name=name):
         if package.dist is not None:
             folders.insert(0, Path(str(package.dist.locate_file(package.module))))

@@ -91,8 +91,7 @@ class _Stepper:
 class SlimParser(SpacyParser):
     """Gives what running the pipeline in spaCy would give, at less cost."""
 
-    def _read_pipeline(self) -> Language:
-        config = spacy.util.load_config(self._folder / "config.cfg")
+    def _read_pipeline(self, config: Any) -> Language:
         by_rules = config["nlp"]["tokenizer"]["@tokenizers"] == "spacy.Tokenizer.v1"
         if by_rules:
             config["nlp"]["tokenizer"] = {"@tokenizers": _TOKENIZER}

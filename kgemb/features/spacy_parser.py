@@ -1,7 +1,8 @@
 """Trees from any spaCy pipeline."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import spacy
@@ -30,6 +31,17 @@ def use_numpy_blas(nlp: Language) -> None:
                 layer.ops = ops
 
 
+def _refuse_imports(sections: Iterable[Any]) -> None:
+    """These settings make spaCy import a package by name. A trained pipeline has no need of them."""
+    for section in sections:
+        if isinstance(section, dict):
+            if unsafe := section.keys() & {"source", "@callbacks", "@readers"}:
+                raise ValueError(f'Remove "{min(unsafe)}" from config.cfg: it could run other code.')
+            section = list(section.values())
+        if isinstance(section, list):
+            _refuse_imports(section)
+
+
 class SpacyParser(Parser):
     """Any spaCy pipeline with a dependency parser."""
 
@@ -38,12 +50,15 @@ class SpacyParser(Parser):
         self._folder = folder
         self._load()
 
-    def _read_pipeline(self) -> Language:
-        return spacy.util.load_model_from_path(self._folder)
+    def _read_pipeline(self, config: Any) -> Language:
+        meta = spacy.util.get_model_meta(self._folder)
+        return spacy.util.load_model_from_config(config, meta=meta).from_disk(self._folder)
 
     def _load(self) -> None:
         try:
-            self._nlp = self._read_pipeline()
+            config = spacy.util.load_config(self._folder / "config.cfg", interpolate=True)
+            _refuse_imports([config["nlp"], config["components"]])
+            self._nlp = self._read_pipeline(config)
         except (OSError, ValueError, KeyError, ImportError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise KgembError(f"{self._folder}: spaCy cannot load this pipeline. {cause}") from error

@@ -1,5 +1,7 @@
 """Trees from Stanza, whose models must already be on disk."""
 
+import os
+from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ _PROCESSORS = ("tokenize", "mwt", "pos", "lemma", "depparse", "ner")
 
 
 class StanzaParser(Parser):
-    """A language in Stanza's own folder, or a language's folder such as ~/stanza_resources/es."""
+    """A language in Stanza's own folder, or a language's folder such as stanza_resources/es."""
 
     def __init__(self, source: str) -> None:
         stanza = import_extra("stanza", "stanza")
@@ -55,11 +57,11 @@ class StanzaParser(Parser):
 
 
 def _language_folder(source: str, default_root: Path) -> Path:
-    given = Path(source).expanduser()
+    given = Path(source)
     # A folder of models that holds just one language stands for that language.
-    within = [path.parent for path in given.glob("*/depparse")]
+    within = [Path(path).parent for path in glob(f"{escape(source)}/*/depparse")]  # noqa: PTH207
     for folder in (default_root / source, given, *(within if len(within) == 1 else [])):
-        if source and (folder / "depparse").is_dir():
+        if source and os.path.isdir(folder / "depparse"):  # noqa: PTH112
             return folder.resolve()
     language = source if source.replace("-", "").isalpha() else "LANG"
     raise KgembError(

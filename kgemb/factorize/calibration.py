@@ -14,7 +14,6 @@ from scipy.special import expit
 from kgemb.factorize.kernels import kernel, row_dot
 from kgemb.factorize.workers import Workers
 
-_SHARE = 0.05
 _MOST_HIDDEN = 8000
 _FEWEST_HIDDEN = 50
 _EMPTY_PER_HIDDEN = 8
@@ -40,25 +39,33 @@ class Calibration(NamedTuple):
 class HeldOut:
     """Splits a matrix into `training` and a sample of cells to judge by.
 
-    A matrix too small to spare any cells is judged on its training cells, and `hides_cells` is false.
+    A matrix too small to spare any cells is judged on its training cells.
     """
 
     def __init__(self, weights: sparse.csr_array, rng: np.random.Generator) -> None:
-        count = min(int(_SHARE * weights.nnz), _MOST_HIDDEN)
-        self.hides_cells = count >= _FEWEST_HIDDEN
-        self.training = weights
-        hidden = np.arange(weights.nnz)
-        if self.hides_cells:
-            hidden = np.sort(rng.choice(weights.nnz, count, replace=False))
+        count = int(min(max(weights.nnz / 40, min(weights.nnz / 10, 500)), _MOST_HIDDEN))
+        frequencies = np.bincount(weights.indices, minlength=weights.shape[1])
+        hidden = np.sort(rng.choice(weights.nnz, count, replace=False))
+        remaining = frequencies - np.bincount(weights.indices[hidden], minlength=len(frequencies))
+        # A column that would be left with no cell keeps its cells, and is not judged.
+        hidden = hidden[remaining[weights.indices[hidden]] > 0]
+        if len(hidden) >= _FEWEST_HIDDEN:
             indptr = weights.indptr - np.searchsorted(hidden, weights.indptr).astype(weights.indptr.dtype)
             kept = np.delete(weights.data, hidden), np.delete(weights.indices, hidden), indptr
             self.training = sparse.csr_array(kept, shape=weights.shape)
+        else:
+            self.training, hidden, remaining, count = (
+                weights,
+                np.arange(weights.nnz),
+                frequencies,
+                weights.nnz,
+            )
 
         # Empty cells are drawn where filled ones are likely, since the rest say little. Each drawn row
         # serves several, because encoding rows is what an evaluation costs.
         lengths = np.diff(weights.indptr)
         row_chances = lengths / weights.nnz
-        column_chances = np.bincount(weights.indices, minlength=weights.shape[1]) ** 0.75
+        column_chances = remaining**0.75
         column_chances /= column_chances.sum()
         empty_rows = np.repeat(rng.choice(len(lengths), len(hidden), p=row_chances), _EMPTY_PER_HIDDEN)
         empty_columns = rng.choice(weights.shape[1], len(empty_rows), p=column_chances)
@@ -67,9 +74,10 @@ class HeldOut:
         self._columns = np.concatenate([weights.indices[hidden], empty_columns[empty]])
         self._filled = np.arange(len(rows)) < len(hidden)
         draws = len(empty_rows) * row_chances[rows] * column_chances[self._columns]
-        self._offsets = np.log(len(hidden) / weights.nnz / draws)
+        self._offsets = np.log(count / weights.nnz / draws)
         distinct, self._rows = np.unique(rows, return_inverse=True)
         self.sample = self.training[distinct]
+        self._last = np.array(Calibration())
         self._log_lengths = np.log1p(np.diff(self.sample.indptr))[self._rows]
 
     def calibrate(
@@ -90,8 +98,8 @@ class HeldOut:
         features = np.stack(
             [products, factors.column_bias[self._columns], self._log_lengths, np.ones(len(products))]
         )
-        coefficients, loss = _regress(features, self._offsets, self._filled)
-        return Calibration(*coefficients.tolist()), loss
+        self._last, loss = _regress(features, self._offsets, self._filled, self._last)
+        return Calibration(*self._last.tolist()), loss
 
 
 @kernel
@@ -108,7 +116,9 @@ def _products(
         out[i] = row_dot(left, rows[i], right, columns[i])
 
 
-def _regress(features: np.ndarray, offsets: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
+def _regress(
+    features: np.ndarray, offsets: np.ndarray, labels: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Logistic regression by damped Newton steps, with a unit Gaussian prior around no correction."""
     prior = np.array(Calibration())
     signs = np.where(labels, -1.0, 1.0)
@@ -118,7 +128,7 @@ def _regress(features: np.ndarray, offsets: np.ndarray, labels: np.ndarray) -> t
         losses = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
         return float(losses.sum() + ((point - prior) ** 2).sum() / 2)
 
-    point, loss = prior, loss_at(prior)
+    point, loss = start, loss_at(start)
     for _ in range(50):
         chances = expit(point @ features + offsets)
         gradient = features @ (chances - labels) + point - prior

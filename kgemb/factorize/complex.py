@@ -12,6 +12,14 @@ from kgemb.factorize.complex_product import conjugate, query_vectors
 from kgemb.factorize.complex_training import Recipe, with_reciprocals
 from kgemb.factorize.workers import Workers
 
+_PBG_NAMES = {
+    "epochs": "num_epochs",
+    "negatives": "num_uniform_negs",
+    "batch_size": "batch_size",
+    "learning_rate": "lr",
+}
+_PBG_DEFAULTS = {"comparator": "dot", "num_epochs": 10, "num_uniform_negs": 500, "lr": 0.1}
+
 
 @dataclasses.dataclass(eq=False)
 class ComplEx:
@@ -28,34 +36,33 @@ class ComplEx:
     partitions: int = 1
     epochs: int | None = None
     negatives: int | None = None
-    batch_size: int = 1000
-    learning_rate: float = 0.1
+    batch_size: int | None = None
+    learning_rate: float | None = None
     regularization: float | None = None
-    dropout: float | None = None
     relation_prediction: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("backend", self.backend, ("native", "pbg"))
         require_counts(rank=self.rank, threads=self.threads, partitions=self.partitions)
         require_counts(epochs=self.epochs, negatives=self.negatives, batch_size=self.batch_size)
-        require_range(0, np.inf, seed=self.seed, regularization=self.regularization)
-        require_range(0, np.inf, relation_prediction=self.relation_prediction)
+        require_range(0, np.inf, seed=self.seed)
+        require_range(
+            0, 1e3, regularization=self.regularization, relation_prediction=self.relation_prediction
+        )
         require_range(1e-6, np.inf, learning_rate=self.learning_rate)
-        require_range(0, 1, dropout=self.dropout)
         if self.rank % 2:
             raise KgembError(f"rank counts reals, two to a complex number, so it cannot be {self.rank}.")
         if self.partitions > 1 and self.backend != "pbg":
             raise KgembError('partitions needs backend="pbg".')
+        if self.backend == "pbg" and (self.regularization, self.relation_prediction) != (None, None):
+            raise KgembError('regularization and relation_prediction need backend="native".')
 
     def fit(self, triples: Any, n_entities: int, n_relations: int) -> Self:
         """Learn from an integer array (n, 3) of head, relation and tail."""
         facts = _as_triples(triples, n_entities, n_relations)
         if not len(facts):
             raise KgembError("There are no triples to learn from.")
-        if self.backend == "pbg":
-            table = self._fit_pbg(facts, n_entities, n_relations)
-        else:
-            table = self._fit_native(facts, n_entities, n_relations)
+        table = self._train(facts, n_entities, n_relations)
         used = np.zeros(len(table), bool)
         used[facts + np.array([0, n_entities, 0])] = used[facts[:, 1] + n_entities + n_relations] = True
         table[~used] = 0
@@ -80,32 +87,18 @@ class ComplEx:
             @ self.entity_vectors.T
         )
 
-    def _fit_native(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
-        rng = np.random.default_rng(self.seed)
-        queries = complex_training.group_queries(facts, n_entities, n_relations, rng)
-        table = rng.standard_normal((n_entities + 2 * n_relations, self.rank), np.float32)
-        table *= 1e-3
-        table[n_entities:, : self.rank // 2] += 0.0
-        defaults = Recipe(20, 256, self.batch_size, self.learning_rate, 0.05, 0.0, 0.0)
+    def _train(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
         given = {name: value for name in Recipe._fields if (value := getattr(self, name)) is not None}
+        if self.backend == "pbg":
+            settings = _PBG_DEFAULTS | {_PBG_NAMES[name]: value for name, value in given.items()}
+            return pbg.train(
+                facts, n_entities, n_relations, self.rank, self.partitions, self.seed, self.threads, settings
+            )
+        recipe = complex_training.default_recipe(len(facts), len(np.unique(facts[:, ::2])))._replace(**given)
         with Workers(self.threads) as workers:
-            for _ in complex_training.train(
-                table, queries, n_entities, defaults._replace(**given), rng, workers
-            ):
-                pass
-        return table
-
-    def _fit_pbg(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
-        settings = {
-            "comparator": "dot",
-            "num_epochs": self.epochs or 10,
-            "num_uniform_negs": self.negatives or 500,
-            "batch_size": self.batch_size,
-            "lr": self.learning_rate,
-        }
-        return pbg.train(
-            facts, n_entities, n_relations, self.rank, self.partitions, self.seed, self.threads, settings
-        )
+            return complex_training.train(
+                facts, n_entities, n_relations, self.rank, recipe, self.seed, workers
+            )
 
 
 def fold_in_entities(

@@ -1,97 +1,157 @@
-"""Mini-batch descent that gives the same result on any number of threads.
+"""Mini-batch Adagrad that gives the same result on any number of threads.
 
 A step has two phases. First the chunks of a batch read the table and write gradients, each to slots of its
-own. Then every thread sums, in slot order, the gradients of the table rows that it owns, and moves them.
+own. Then each owner sums, in slot order, the gradients of the table rows that it owns, and moves them.
+
+A phase lasts a fraction of a millisecond, too short for locks and the interpreter. So threads stay in
+compiled code for a whole epoch, draw numbered tickets for pieces of work, and start a piece once all tickets
+of earlier phases are finished. A model supplies a kernel of this form:
+
+    chunk = claim_chunk(epoch)
+    while chunk >= 0:
+        rows, values = slots_of(epoch, chunk)
+        ...  # values[i] = a gradient for table row rows[i], or rows[i] = -1 for none
+        chunk = next_chunk(epoch)
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgemb.factorize.kernels import add_row, f32, kernel, row_dot, set_row
+from kgemb.factorize.checks import require_converged
+from kgemb.factorize.intrinsics import increment, read, yield_core
+from kgemb.factorize.kernels import add_row, f32, kernel, prefetch_row, set_row
 from kgemb.factorize.workers import Workers
 
 
-class Gradients(NamedTuple):
-    """Slot i holds a gradient `values[i]` for table row `rows[i]`, or nothing if that is -1."""
+class Epoch(NamedTuple):
+    """What the threads of one epoch share."""
 
+    table: np.ndarray
+    squares: np.ndarray
+    last_slot: np.ndarray  # for each table row; -1 between steps
     rows: np.ndarray
     values: np.ndarray
+    slots_before: np.ndarray  # for each chunk, and one more
+    rates: np.ndarray  # for each step
+    chunks_per_step: int
+    owners: int
+    drawn: np.ndarray
+    finished: np.ndarray
+    stopped: np.ndarray
+
+
+def cooling(rate: float, epoch: int, epochs: int) -> tuple[float, float]:
+    """The learning rate at the start and the end of an epoch. Over all epochs it falls to a tenth."""
+    return rate * (1 - 0.9 * epoch / epochs), rate * (1 - 0.9 * (epoch + 1) / epochs)
 
 
 class Adagrad:
-    """Row-sparse Adagrad with one accumulator a row."""
+    """Moves the rows of `table` in place. `damping` is where the sums of squared gradients start."""
 
-    def __init__(self, table: np.ndarray, workers: Workers, damping: float = 1e-12) -> None:
-        self.table = table
-        self._workers = workers
-        self._squares = np.full(len(table), damping, np.float32)
-        self._first_slot = np.full(len(table), -1, np.int32)
-        self._gradients = Gradients(np.empty(0, np.int32), np.empty((0, table.shape[1]), np.float32))
+    def __init__(self, table: np.ndarray, chunks_per_step: int, damping: float, workers: Workers) -> None:
+        self._state = table, np.full_like(table, damping), np.full(len(table), -1, np.int32)
+        self._chunks_per_step = chunks_per_step
+        self._threads = min(workers.count, chunks_per_step)
 
-    def slots(self, count: int) -> Gradients:
-        """Room for one step's gradients. Every slot must be written."""
-        rows, values = self._gradients
-        if count > len(rows):
-            rows, values = np.empty(2 * count, np.int32), np.empty((2 * count, values.shape[1]), np.float32)
-            self._gradients = Gradients(rows, values)
-        return Gradients(rows[:count], values[:count])
+    def run(
+        self, gradients: Callable[..., None], slots: np.ndarray, rates: tuple[float, float], *arguments: Any
+    ) -> None:
+        """One epoch of `gradients(epoch, *arguments)`, in which chunk i fills `slots[i]` slots.
 
-    def step(self, gradients: Gradients, rate: float) -> None:
-        owners = self._workers.count
-        self._workers.each(
-            _step, owners, owners, self.table, self._squares, self._first_slot, *gradients, f32(rate)
+        The learning rate moves evenly from `rates[0]` to `rates[1]`.
+        """
+        table = self._state[0]
+        step_slots = np.add.reduceat(slots, np.arange(0, len(slots), self._chunks_per_step))
+        epoch = Epoch(
+            *self._state,
+            np.empty(step_slots.max(), np.int32),
+            np.empty((step_slots.max(), table.shape[1]), np.float32),
+            np.append(0, np.cumsum(slots)),
+            np.linspace(rates[0], rates[1], len(step_slots), endpoint=False, dtype=np.float32),
+            self._chunks_per_step,
+            self._threads,
+            *np.zeros((3, 16), np.int64),  # a cache line apart
         )
+        with ThreadPoolExecutor(self._threads) as pool:
+            try:
+                for thread in as_completed(
+                    [pool.submit(gradients, epoch, *arguments) for _ in range(self._threads)]
+                ):
+                    thread.result()
+            finally:
+                # After an error or Ctrl-C, the other threads must not wait for a ticket for ever.
+                epoch.stopped[0] = 1
+        require_converged(table)
 
 
 @kernel
-def _step(
-    owner: int,
-    owners: int,
-    table: np.ndarray,
-    squares: np.ndarray,
-    first_slot: np.ndarray,
-    rows: np.ndarray,
-    values: np.ndarray,
-    rate: np.float32,
-) -> None:
-    next_slot = np.empty(len(rows), np.int32)
-    touched = np.empty(len(rows), np.int32)
+def next_chunk(epoch: Epoch) -> int:
+    """Hand in this thread's chunk and claim another."""
+    increment(epoch.finished)
+    return claim_chunk(epoch)
+
+
+@kernel
+def claim_chunk(epoch: Epoch) -> int:
+    """Help with any updates that come first, then return a chunk to work on, or -1 at the end."""
+    chunks, n_chunks = epoch.chunks_per_step, len(epoch.slots_before) - 1
+    while True:
+        ticket = increment(epoch.drawn)
+        step, piece = divmod(ticket, chunks + epoch.owners)
+        if step >= len(epoch.rates):
+            return -1
+        earlier = ticket - (piece if piece < chunks else piece - chunks)
+        while not read(epoch.stopped) and read(epoch.finished) < earlier:
+            yield_core()
+        if read(epoch.stopped):
+            return -1
+        first = step * chunks
+        if piece >= chunks:
+            used = epoch.slots_before[min(first + chunks, n_chunks)] - epoch.slots_before[first]
+            _update(epoch, used, piece - chunks, epoch.rates[step])
+        elif first + piece < n_chunks:
+            return first + piece
+        increment(epoch.finished)
+
+
+@kernel
+def slots_of(epoch: Epoch, chunk: int) -> tuple[np.ndarray, np.ndarray]:
+    base = epoch.slots_before[chunk - chunk % epoch.chunks_per_step]
+    start, stop = epoch.slots_before[chunk] - base, epoch.slots_before[chunk + 1] - base
+    return epoch.rows[start:stop], epoch.values[start:stop]
+
+
+@kernel
+def _update(epoch: Epoch, used: int, owner: int, rate: np.float32) -> None:
+    table, squares, last_slot, rows, values = epoch[:5]
+    earlier_slot = np.empty(used, np.int32)
+    owned = np.empty(used + 1, np.int32)
     count = 0
-    for slot in range(len(rows)):
-        row = rows[slot]
-        # Rows are owned in hashed runs of 16, so that threads share no cache line of the accumulators.
-        if row >= 0 and ((((row >> 4) * 40503) & 0xFFFF) * owners) >> 16 == owner:
-            touched[count] = row
-            count += first_slot[row] < 0
-            next_slot[slot] = first_slot[row]
-            first_slot[row] = slot
+    for slot in range(used):
+        # Rows are owned in hashed runs of 16, so that threads seldom write to one cache line.
+        owned[count] = slot
+        count += (rows[slot] >= 0) & (((((rows[slot] >> 4) * 40503) & 0xFFFF) * epoch.owners) >> 16 == owner)
+    touched = 0
+    for i in range(count):
+        slot = owned[i]
+        owned[touched] = row = rows[slot]
+        touched += last_slot[row] < 0
+        earlier_slot[slot], last_slot[row] = last_slot[row], slot
     total = np.empty((1, table.shape[1]), np.float32)
-    for row in touched[:count]:
-        slot = first_slot[row]
-        first_slot[row] = -1
+    for i in range(touched):
+        row, ahead = owned[i], owned[min(i + 3, touched - 1)]
+        prefetch_row(table, ahead)
+        prefetch_row(squares, ahead)
+        prefetch_row(values, last_slot[ahead])
+        slot, last_slot[row] = last_slot[row], -1
         set_row(total, 0, f32(1), values, slot)
-        while next_slot[slot] >= 0:
-            slot = next_slot[slot]
+        while earlier_slot[slot] >= 0:
+            slot = earlier_slot[slot]
             add_row(total, 0, f32(1), values, slot)
-        squares[row] += row_dot(total, 0, total, 0) / f32(table.shape[1])
-        add_row(table, row, -rate / np.sqrt(squares[row]), total, 0)
-
-
-class NegativeSampler:
-    """Draws sets of distinct rows, each row with a known chance that the loss can correct for."""
-
-    def __init__(self, weights: np.ndarray, size: int) -> None:
-        self.size = min(size, np.count_nonzero(weights))
-        # The heaviest rows are in every set; the others share the places that are left.
-        heaviest = np.sort(weights.astype(np.float64))[::-1]
-        scales = (self.size - np.arange(self.size)) / np.cumsum(heaviest[::-1])[::-1][: self.size]
-        scale = scales[np.argmax(scales * heaviest[: self.size] <= 1 + 1e-9)]
-        self._chances = np.minimum(1, weights * scale)
-        self.log_chances = np.log(np.maximum(self._chances, 1e-12)).astype(np.float32)
-
-    def draw(self, sets: int, rng: np.random.Generator) -> np.ndarray:
-        """(sets, size) rows, by systematic sampling along a shuffled order."""
-        order = rng.permutation(np.flatnonzero(self._chances)).astype(np.int32)
-        points = rng.random((sets, 1)) + np.arange(self.size)
-        return order[np.searchsorted(np.cumsum(self._chances[order])[:-1], points.T, side="right").T.copy()]
+        for k in range(table.shape[1]):
+            square = squares[row, k] + total[0, k] * total[0, k]
+            squares[row, k] = square
+            table[row, k] -= rate * total[0, k] / np.sqrt(square)

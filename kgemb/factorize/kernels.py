@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from kgemb.factorize.intrinsics import prefetch
+
 # Reordering sums lets loops vectorize. NaN and infinity keep their meaning, so that divergence is seen.
 _OPTIONS = {
     "cache": True,
@@ -11,7 +13,8 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
 }
 kernel = numba.njit(**_OPTIONS)
-inlined = numba.njit(forceinline=True, **_OPTIONS)
+# Without Numba's runtime a helper counts no references, which are atomic and make threads contend.
+inlined = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
 
 f32 = np.float32
 
@@ -58,6 +61,18 @@ def set_row(target: np.ndarray, i: int, scale: np.float32, source: np.ndarray, j
 
 
 @inlined
+def scale_row(target: np.ndarray, i: int, scale: np.float32) -> None:
+    for k in range(target.shape[1]):
+        target[i, k] *= scale
+
+
+@inlined
+def prefetch_row(table: np.ndarray, row: int) -> None:
+    for k in range(0, table.shape[1], 16):
+        prefetch(table, row * table.shape[1] + k)
+
+
+@inlined
 def uniform(stream: int, position: int) -> float:
     """The number in [0, 1) at a position of a random stream (SplitMix64), whichever thread asks."""
     bits = np.uint64(stream) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
@@ -70,5 +85,6 @@ def uniform(stream: int, position: int) -> float:
 def gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     gathered = np.empty((len(rows), table.shape[1]), np.float32)
     for i in range(len(rows)):
+        prefetch_row(table, rows[min(i + 4, len(rows) - 1)])
         set_row(gathered, i, f32(1), table, rows[i])
     return gathered

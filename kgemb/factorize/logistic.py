@@ -35,10 +35,9 @@ class LogisticMF:
     threads: int | None = None
     solver: str = "logistic"
     epochs: int | None = None
-    negatives: int = 128
-    learning_rate: float = 0.2
+    negatives: int | None = None
+    learning_rate: float = 0.15
     regularization: float | None = None
-    dropout: float = 0.0
     side_weight: float = 1.0
 
     def __post_init__(self) -> None:
@@ -46,7 +45,6 @@ class LogisticMF:
         require_counts(rank=self.rank, threads=self.threads, epochs=self.epochs, negatives=self.negatives)
         require_range(0, np.inf, seed=self.seed, regularization=self.regularization)
         require_range(1e-6, np.inf, learning_rate=self.learning_rate, side_weight=self.side_weight)
-        require_range(0, 1, dropout=self.dropout)
         self._encoder: np.ndarray | None = None
 
     def fit(self, counts: Any, side: Any = None) -> Self:
@@ -54,6 +52,7 @@ class LogisticMF:
         weights, self._n_columns = self._weigh(counts, side)
         if not weights.nnz:
             raise KgembError(f"The matrix of shape {weights.shape} has no filled cell, so nothing to learn.")
+        self._penalty = self._default_penalty(weights) if self.regularization is None else self.regularization
         rng = np.random.default_rng(self.seed)
         held_out = HeldOut(weights, rng)
         with Workers(self.threads) as workers:
@@ -114,17 +113,17 @@ class LogisticMF:
         encoder = self._fitted_encoder()
         settings = dataclasses.asdict(self) | {"threads": None}
         header = json.dumps(
-            [settings, self._n_columns, self._length_slope], default=lambda value: value.item()
+            [settings, self._n_columns, self._length_slope, self._penalty], default=lambda value: value.item()
         )
         return {"encoder": encoder, "settings": np.frombuffer(header.encode(), np.uint8)}
 
     @classmethod
     def from_column_state(cls, state: Mapping[str, np.ndarray], threads: int | None = None) -> Self:
         """A model that can `fold_in`, and no more."""
-        settings, n_columns, length_slope = json.loads(state["settings"].tobytes())
+        settings, n_columns, length_slope, penalty = json.loads(state["settings"].tobytes())
         model = cls(**settings | {"threads": threads})
         model._encoder = np.ascontiguousarray(state["encoder"], np.float32)
-        model._n_columns, model._length_slope = n_columns, length_slope
+        model._n_columns, model._length_slope, model._penalty = n_columns, length_slope, penalty
         return model
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -152,6 +151,8 @@ class LogisticMF:
             cells = as_csr(matrix, name)
             values = np.log1p(cells.data)
             values *= np.float32(scale / np.log(2))
+            # Smaller weights would vanish when squared.
+            np.maximum(values, 1e-9, out=values)
             return sparse.csr_array((values, cells.indices, cells.indptr), shape=cells.shape)
 
         weights = damped(counts, "The matrix", 1)
@@ -165,39 +166,33 @@ class LogisticMF:
     def _best_epoch(
         self, held_out: HeldOut, rng: np.random.Generator, workers: Workers
     ) -> tuple[Factors, Calibration]:
-        best_loss, stalled = np.inf, 0
-        for factors in self._epochs(held_out.training, rng, workers):
+        epochs = self.epochs or int(np.clip(8e6 / held_out.training.nnz, 4, 24))
+        best_loss, best_epoch = np.inf, 0
+        for epoch, factors in enumerate(self._train(held_out.training, epochs, rng, workers)):
             vectors = self._encode(held_out.sample, factors.encoder, workers)
             calibration, loss = held_out.calibrate(vectors, factors, workers)
-            stalled = 0 if loss < 0.999 * best_loss else stalled + 1
-            if loss < best_loss:
-                best_loss, best = loss, (factors, calibration)
-            if stalled == 2:
+            # The held-out loss is noisy, and between near equals the later, cooler epoch is the better.
+            if loss < 1.002 * best_loss:
+                best_loss, best_epoch, best = min(loss, best_loss), epoch, (factors, calibration)
+            elif epoch - best_epoch >= max(2, epochs // 4):
                 break
         return best
 
-    def _epochs(
-        self, weights: sparse.csr_array, rng: np.random.Generator, workers: Workers
+    def _train(
+        self, weights: sparse.csr_array, epochs: int, rng: np.random.Generator, workers: Workers
     ) -> Iterator[Factors]:
-        epochs = self.epochs or 12
         if self.solver == "als":
             return als.train(weights, self.rank, epochs, self._penalty, self.seed, workers)
+        negatives = self.negatives or (512 if weights.nnz < 250_000 else 160)
         return logistic_training.train(
-            weights,
-            self.rank,
-            epochs,
-            self.negatives,
-            self.learning_rate,
-            self._penalty,
-            self.dropout,
-            rng,
-            workers,
+            weights, self.rank, epochs, negatives, self.learning_rate, self._penalty, rng, workers
         )
 
-    @property
-    def _penalty(self) -> float:
-        default = 100.0 if self.solver == "als" else 0.01
-        return default if self.regularization is None else self.regularization
+    def _default_penalty(self, weights: sparse.csr_array) -> float:
+        if self.solver == "als":
+            return 0.5 * weights.nnz**0.5
+        # This penalty is paid by every cell, so it has to fall as evidence grows.
+        return 0.1 * min(1, 2000 / np.count_nonzero(np.diff(weights.indptr))) ** 0.75
 
     def _encode(self, weights: sparse.csr_array, encoder: np.ndarray, workers: Workers) -> np.ndarray:
         if self.solver == "als":

@@ -8,19 +8,28 @@ estimate consistent.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kgemb.factorize.calibration import Factors
-from kgemb.factorize.checks import require_converged
-from kgemb.factorize.descent import Adagrad, Gradients, NegativeSampler
-from kgemb.factorize.kernels import add_row, f32, gather, kernel, row_dot, set_row, sigmoid, uniform
+from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
+from kgemb.factorize.kernels import (
+    add_row,
+    f32,
+    gather,
+    kernel,
+    prefetch_row,
+    scale_row,
+    sigmoid,
+)
+from kgemb.factorize.sampling import NegativeSampler
 from kgemb.factorize.svd import multiply, reciprocal
 from kgemb.factorize.workers import Workers
 
 _CHUNKS = 8
-_CHUNK_CELLS = 1024
+_CHUNK_CELLS = 256
 
 
 def encode(weights: sparse.csr_array, encoder: np.ndarray, workers: Workers) -> np.ndarray:
@@ -37,124 +46,140 @@ def train(
     negatives: int,
     learning_rate: float,
     regularization: float,
-    dropout: float,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Iterator[Factors]:
     """The factors after each epoch."""
     n_rows, n_columns = weights.shape
-    lengths = np.diff(weights.indptr)
+    filled_rows = np.flatnonzero(np.diff(weights.indptr))
     frequencies = np.bincount(weights.indices, minlength=n_columns)
-    sampler = NegativeSampler(frequencies**0.75, negatives)
+    sampler = NegativeSampler(frequencies**0.6, negatives)
     # Encoder rows, then column rows. The last component is a column's bias, and unused in the encoder.
     table = np.zeros((2 * n_columns, rank + 1), np.float32)
-    table[:n_columns, :rank] = (rng.random((n_columns, rank), np.float32) - 0.5) * 0.1
+    table[:n_columns, :rank] = (rng.random((n_columns, rank), np.float32) - 0.5) * 0.25
     table[:n_columns][frequencies == 0] = 0
     table[n_columns:, rank] = np.log((frequencies + 0.1) / (weights.nnz + n_rows))
-    optimizer = Adagrad(table, workers, damping=0.1)
+    optimizer = Adagrad(table, _CHUNKS, 0.1, workers)
+    # Rare columns are held more firmly, both to zero and to having one vector in both of their roles.
+    penalties = (regularization * (1 + np.array([5, 30]) / np.maximum(frequencies, 1)[:, None])).astype(
+        np.float32
+    )
     chunk_cells = int(np.clip(weights.nnz // (_CHUNKS * 32), 16, _CHUNK_CELLS))
     for epoch in range(epochs):
-        order = rng.permutation(np.flatnonzero(lengths))
-        cells_before = np.concatenate([[0], np.cumsum(lengths[order])])
-        cuts = np.unique(np.searchsorted(cells_before, np.r_[0 : weights.nnz : chunk_cells, weights.nnz]))
+        shuffled = weights[rng.permutation(filled_rows)]
+        cuts = np.unique(np.searchsorted(shuffled.indptr, np.r_[0 : weights.nnz : chunk_cells, weights.nnz]))
         drawn = sampler.draw(len(cuts) - 1, rng)
-        stream = int(rng.integers(2**63))
-        for first in range(0, len(drawn), _CHUNKS):
-            batch = cuts[first : first + _CHUNKS + 1]
-            slots = 2 * (cells_before[batch] - cells_before[batch[0]]) + sampler.size * np.arange(len(batch))
-            gradients = optimizer.slots(slots[-1])
-            workers.each(
-                chunk_gradients, len(batch) - 1, batch, slots, order, weights.indptr, weights.indices, weights.data,
-                drawn[first:], sampler.log_chances, table, f32(regularization), dropout, stream, *gradients,
-            )  # fmt: skip
-            optimizer.step(gradients, learning_rate * (1 - 0.0 * (epoch + first / len(drawn)) / epochs))
-        require_converged(table)
+        slots = sampler.size + 2 * np.diff(shuffled.indptr[cuts])
+        rates = cooling(learning_rate, epoch, epochs)
+        cells = Cells(shuffled.indptr, shuffled.indices, shuffled.data)
+        optimizer.run(_run, slots, rates, cells, cuts, drawn, sampler.log_chances, penalties)
         yield Factors(
             table[:n_columns, :rank].copy(), table[n_columns:, :rank].copy(), table[n_columns:, rank].copy()
         )
 
 
+class Cells(NamedTuple):
+    """Rows of a CSR matrix, in a form that kernels take."""
+
+    indptr: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+
+
 @kernel
-def chunk_gradients(
-    chunk: int,
+def _run(
+    epoch: Epoch,
+    cells: Cells,
     cuts: np.ndarray,
-    slots: np.ndarray,
-    order: np.ndarray,
-    indptr: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
     drawn: np.ndarray,
     log_chances: np.ndarray,
+    penalties: np.ndarray,
+) -> None:
+    places = np.full(len(penalties), -1, np.int32)
+    chunk = claim_chunk(epoch)
+    while chunk >= 0:
+        rows = Cells(cells.indptr[cuts[chunk] : cuts[chunk + 1] + 1], cells.columns, cells.weights)
+        targets, values = slots_of(epoch, chunk)
+        gradients(epoch.table, rows, drawn[chunk], log_chances, penalties, places, targets, values)
+        chunk = next_chunk(epoch)
+
+
+@kernel
+def gradients(
     table: np.ndarray,
-    regularization: np.float32,
-    dropout: float,
-    stream: int,
+    cells: Cells,
+    negatives: np.ndarray,
+    log_chances: np.ndarray,
+    penalties: np.ndarray,
+    places: np.ndarray,
     targets: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Write a gradient for each sampled column, then two for each cell: its encoder's and its column's."""
-    rows, negatives = order[cuts[chunk] : cuts[chunk + 1]], drawn[chunk]
-    n_columns, rank = len(table) // 2, table.shape[1] - 1
-    slot = slots[chunk] + len(negatives)
+    """Write a gradient for each sampled column, then two for each cell: its encoder's and its column's.
 
-    queries = np.zeros((len(rows), rank + 1), np.float32)
-    squares = np.full(len(rows), 1e-6, np.float32)
-    for i, row in enumerate(rows):
-        for cell in range(indptr[row], indptr[row + 1]):
-            if uniform(stream, cell) >= dropout:
-                add_row(queries, i, weights[cell], table, columns[cell])
-                squares[i] += weights[cell] ** 2
-        set_row(queries, i, f32(1) / np.sqrt(squares[i]), queries, i)
+    `places` is scratch space, -1 for every column before and after.
+    """
+    indptr, columns, weights = cells
+    n_rows, n_columns, rank = len(indptr) - 1, len(penalties), table.shape[1] - 1
+    queries = np.zeros((n_rows, rank + 1), np.float32)
+    squares = np.zeros(n_rows)
+    for i in range(n_rows):
+        for cell in range(indptr[i], indptr[i + 1]):
+            prefetch_row(table, columns[min(cell + 6, len(columns) - 1)])
+            add_row(queries, i, weights[cell], table, columns[cell])
+            squares[i] += np.float64(weights[cell]) ** 2
+        scale_row(queries, i, f32(1 / np.sqrt(squares[i])))
         queries[i, rank] = 1
 
-    sampled = gather(table, negatives + n_columns)
-    sampled[:, rank] -= log_chances[negatives]
-    errors = queries @ sampled.T
-    place = np.full(4096, -1, np.int32)
     for j, column in enumerate(negatives):
-        key = column & 4095
-        while place[key] >= 0:
-            key = (key + 1) & 4095
-        place[key] = j
-    for i, row in enumerate(rows):
-        row_bias = np.log(f32(1 + indptr[row + 1] - indptr[row]))
+        places[column], targets[j] = j, column + n_columns
+    sampled = gather(table, targets[: len(negatives)])
+    for j, column in enumerate(negatives):
+        sampled[j, rank] -= log_chances[column]
+    errors = queries @ sampled.T
+    for i in range(n_rows):
+        row_bias = np.log(f32(1 + indptr[i + 1] - indptr[i]))
         for j in range(len(negatives)):
             errors[i, j] = sigmoid(errors[i, j] + row_bias)
-        for cell in range(indptr[row], indptr[row + 1]):
-            key = columns[cell] & 4095
-            while place[key] >= 0:
-                if negatives[place[key]] == columns[cell]:
-                    errors[i, place[key]] = 0
-                key = (key + 1) & 4095
-    targets[slots[chunk] : slot] = negatives + n_columns
-    np.dot(errors.T, queries, values[slots[chunk] : slot])
+        for cell in range(indptr[i], indptr[i + 1]):
+            if places[columns[cell]] >= 0:
+                errors[i, places[columns[cell]]] = 0
+    for column in negatives:
+        places[column] = -1
+    np.dot(errors.T, queries, values[: len(negatives)])
     pulls = errors @ sampled
 
-    for i, row in enumerate(rows):
-        norm = np.sqrt(squares[i])
-        row_bias = np.log(f32(indptr[row + 1] - indptr[row]))
-        set_row(pulls, i, f32(1) / norm, pulls, i)
-        first = slot
-        for cell in range(indptr[row], indptr[row + 1]):
-            source, target = columns[cell], columns[cell] + n_columns
-            weight = weights[cell] if uniform(stream, cell) >= dropout else f32(0)
-            rest = squares[i] - weight * weight
-            scale = f32(1) / np.sqrt(rest) if rest > f32(1e-4) * squares[i] and rest > 1e-5 else f32(0)
-            for k in range(rank + 1):
-                values[slot + 1, k] = (queries[i, k] * norm - weight * table[source, k]) * scale
-            values[slot + 1, rank] = 1
-            error = -sigmoid(log_chances[source] - row_bias - row_dot(values, slot + 1, table, target))
-            for k in range(rank + 1):
-                values[slot + 1, k] = error * values[slot + 1, k] + regularization * table[target, k]
-            values[slot + 1, rank] = error
-            add_row(pulls, i, error * scale, table, target)
-            for k in range(rank + 1):
-                values[slot, k] = (
-                    regularization * table[source, k] - weight * error * scale * table[target, k]
+    others = np.empty((1, rank + 1), np.float32)
+    for i in range(n_rows):
+        norm = f32(np.sqrt(squares[i]))
+        row_bias = np.log(f32(indptr[i + 1] - indptr[i]))
+        scale_row(pulls, i, f32(1) / norm)
+        for cell in range(indptr[i], indptr[i + 1]):
+            prefetch_row(table, columns[min(cell + 4, len(columns) - 1)] + n_columns)
+            slot = len(negatives) + 2 * (cell - indptr[0])
+            source, target, weight = columns[cell], columns[cell] + n_columns, weights[cell]
+            # The row without this cell; if the cell is nearly the whole row, only rounding is left.
+            rest = squares[i] - np.float64(weight) ** 2
+            scale = f32(1 / np.sqrt(rest)) if rest > 1e-6 * squares[i] else f32(0)
+            logit = table[target, rank] + row_bias - log_chances[source]
+            for k in range(rank):
+                others[0, k] = (queries[i, k] * norm - weight * table[source, k]) * scale
+                logit += others[0, k] * table[target, k]
+            error, tie = -sigmoid(-logit), penalties[source, 1]
+            shrink = penalties[source, 0] + tie
+            for k in range(rank):
+                values[slot + 1, k] = (
+                    error * others[0, k] + shrink * table[target, k] - tie * table[source, k]
                 )
-            targets[slot], targets[slot + 1] = source if weight > 0 else -1, target
-            slot += 2
-        for cell in range(indptr[row], indptr[row + 1]):
-            add_row(values, first, weights[cell], pulls, i)
-            values[first, rank] = 0
-            first += 2
+            for k in range(rank):
+                pulls[i, k] += error * scale * table[target, k]
+            # The whole row's pull is added to every cell below, so take out this cell's pull on itself.
+            for k in range(rank):
+                values[slot, k] = (
+                    shrink * table[source, k] - (tie + weight * error * scale) * table[target, k]
+                )
+            values[slot, rank], values[slot + 1, rank] = 0, error
+            targets[slot], targets[slot + 1] = source, target
+        pulls[i, rank] = 0
+        for cell in range(indptr[i], indptr[i + 1]):
+            add_row(values, len(negatives) + 2 * (cell - indptr[0]), weights[cell], pulls, i)

@@ -1,20 +1,22 @@
 """node2vec (Grover and Leskovec, 2016): biased random walks, then skip-gram with negative sampling.
 
-Walks are made as they are needed and never stored. All pairs within a stretch of a walk, and the negatives
-that the stretch shares, are scored by one matrix product.
+Walks are made as they are needed and never stored. All pairs within a walk, and the negatives that
+they share, are scored by one matrix product.
 """
 
 import numpy as np
 from scipy import sparse
 
-from kgemb.factorize.checks import require_converged, require_counts, require_range
-from kgemb.factorize.descent import Adagrad, NegativeSampler
+from kgemb.factorize.checks import require_counts, require_range
+from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import f32, gather, kernel, sigmoid, uniform
+from kgemb.factorize.walks import Walker, walk, walker_on
 from kgemb.factorize.workers import Workers
 
 _CHUNKS = 8
-_SHARED_NEGATIVES = 16
-_STRETCH = 80
+_SHARED_NEGATIVES = 32
+# So much damping makes Adagrad plain SGD for most nodes, which suits skip-gram, and still reins in the hubs.
+_DAMPING = 300.0
 
 
 def embed(
@@ -29,123 +31,71 @@ def embed(
     length: int = 80,
     window: int = 10,
     negatives: int = 5,
-    learning_rate: float = 0.1,
+    learning_rate: float = 0.5,
 ) -> np.ndarray:
-    """A walk goes back with weight 1/p, to a neighbour of its last node with 1, and further with 1/q."""
+    """`walks` of `length` nodes start at each node; `Walker` says what p and q do."""
     require_range(1e-3, 1e4, p=p, q=q)
     require_range(1e-6, np.inf, learning_rate=learning_rate)
     require_counts(walks=walks, length=length, window=window, negatives=negatives)
     n_nodes = graph.shape[0]
     rng = np.random.default_rng(seed)
-    cumulative = cumulative_weights(graph.indptr, graph.data)
     noise = graph.sum(axis=1, dtype=np.float64) ** 0.75
     noise = np.cumsum(noise / noise.sum())[:-1]
     # Node vectors, then context vectors.
     table = np.zeros((2 * n_nodes, rank), np.float32)
     table[:n_nodes] = (rng.random((n_nodes, rank), np.float32) - 0.5) / rank**0.5
-    optimizer = Adagrad(table, workers)
-    chunk_walks = int(np.clip(n_nodes // 1024, 1, 4))
-    batch_size = chunk_walks * int(np.clip(n_nodes // 32, 1, _CHUNKS))
+    optimizer = Adagrad(table, _CHUNKS, _DAMPING, workers)
+    walker = walker_on(graph, p, q)
+    pairs = _pair_weights(length, window, negatives)
+    slots = np.full(n_nodes, 2 * length + _SHARED_NEGATIVES)
     for lap in range(walks):
-        origins = rng.permutation(n_nodes)
-        drawn = np.searchsorted(noise, rng.random((n_nodes, _SHARED_NEGATIVES)))
-        streams = rng.integers(2**63, size=n_nodes)
-        for first in range(0, n_nodes, batch_size):
-            count = min(batch_size, n_nodes - first)
-            gradients = optimizer.slots(count * (2 * length + _SHARED_NEGATIVES))
-            workers.spans(
-                _walk_gradients, count, chunk_walks, origins[first:], streams[first:], drawn[first:], graph.indptr, graph.indices,
-                cumulative, float(p), float(q), length, window, f32(negatives), table, *gradients,
-            )  # fmt: skip
-            optimizer.step(gradients, learning_rate * (1 - (lap + first / n_nodes) / walks))
-    require_converged(table)
+        rates = cooling(learning_rate, lap, walks)
+        optimizer.run(
+            _run,
+            slots,
+            rates,
+            walker,
+            rng.permutation(n_nodes),
+            rng.integers(2**63, size=n_nodes),
+            noise,
+            pairs,
+        )
     return table[:n_nodes].copy()
 
 
-@kernel
-def cumulative_weights(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Running sums that start afresh at each node."""
-    sums = weights.astype(np.float64)
-    for node in range(len(indptr) - 1):
-        for edge in range(indptr[node] + 1, indptr[node + 1]):
-            sums[edge] += sums[edge - 1]
-    return sums
+def _pair_weights(length: int, window: int, negatives: int) -> np.ndarray:
+    """(length, length + shared negatives): how much each node of a walk counts with each context."""
+    distances = np.abs(np.subtract.outer(np.arange(length), np.arange(length)))
+    # word2vec draws a window size for each word; these weights are the expectation of that.
+    near = np.where(distances > 0, np.maximum(0, window + 1 - distances) / window, 0)
+    noise = near.sum(axis=1, keepdims=True) * np.full(_SHARED_NEGATIVES, negatives / _SHARED_NEGATIVES)
+    return np.hstack([near, noise]).astype(np.float32)
 
 
 @kernel
-def walk(
-    origin: int,
-    stream: int,
-    indptr: np.ndarray,
-    neighbors: np.ndarray,
-    cumulative: np.ndarray,
-    p: float,
-    q: float,
-    length: int,
-) -> np.ndarray:
-    """One walk, by rejection sampling, which needs no table for each edge. Every node must have an edge."""
-    path = np.full(length, origin, np.int64)
-    ceiling = max(1 / p, 1.0, 1 / q)
-    draws = 0
-    for step in range(1, length):
-        start, stop = indptr[path[step - 1]], indptr[path[step - 1] + 1]
-        while True:
-            draws += 2
-            point = uniform(stream, draws) * cumulative[stop - 1]
-            path[step] = node = neighbors[start + np.searchsorted(cumulative[start : stop - 1], point)]
-            if step == 1 or stop - start == 1:
-                break
-            last, bias = path[step - 2], 1 / q
-            if node == last:
-                bias = 1 / p
-            elif q != 1:
-                around = neighbors[indptr[last] : indptr[last + 1]]
-                if around[np.searchsorted(around[:-1], node)] == node:
-                    bias = 1.0
-            if uniform(stream, draws + 1) * ceiling < bias:
-                break
-    return path
-
-
-@kernel
-def _walk_gradients(
-    start: int,
-    stop: int,
+def _run(
+    epoch: Epoch,
+    walker: Walker,
     origins: np.ndarray,
     streams: np.ndarray,
-    drawn: np.ndarray,
-    indptr: np.ndarray,
-    neighbors: np.ndarray,
-    cumulative: np.ndarray,
-    p: float,
-    q: float,
-    length: int,
-    window: int,
-    negatives: np.float32,
-    table: np.ndarray,
-    targets: np.ndarray,
-    values: np.ndarray,
+    noise: np.ndarray,
+    pairs: np.ndarray,
 ) -> None:
     """For each walk, write the gradients of its nodes, of their contexts and of its negatives."""
-    n_nodes, shared = len(table) // 2, drawn.shape[1]
-    # word2vec draws a window size for each word; these weights are the expectation of that.
-    weights = np.zeros((length, length + shared), np.float32)
-    for i in range(length):
-        for j in range(max(0, i - window), min(length, i + window + 1)):
-            weights[i, j] = (i != j) * (window + 1 - abs(i - j)) / window
-        weights[i, length:] = weights[i].sum() * negatives / shared
-    for index in range(start, stop):
-        nodes = index * (2 * length + shared)
-        contexts, end = nodes + length, nodes + 2 * length + shared
-        path = walk(origins[index], streams[index], indptr, neighbors, cumulative, p, q, length)
+    n_nodes, length = len(origins), len(pairs)
+    chunk = claim_chunk(epoch)
+    while chunk >= 0:
+        targets, values = slots_of(epoch, chunk)
+        walk(walker, origins[chunk], streams[chunk], targets[:length])
         for i in range(length):
-            targets[nodes + i], targets[contexts + i] = path[i], path[i] + n_nodes
-        for j in range(shared):
-            targets[contexts + length + j] = drawn[index, j] + n_nodes
-        left, right = gather(table, targets[nodes:contexts]), gather(table, targets[contexts:end])
-        errors = left @ right.T
+            targets[length + i] = targets[i] + n_nodes
+        for i in range(2 * length, len(targets)):
+            targets[i] = np.searchsorted(noise, uniform(streams[chunk], -i)) + n_nodes
+        nodes, contexts = gather(epoch.table, targets[:length]), gather(epoch.table, targets[length:])
+        errors = nodes @ contexts.T
         for i in range(length):
-            for j in range(length + shared):
-                errors[i, j] = weights[i, j] * (sigmoid(errors[i, j]) - f32(j < length))
-        np.dot(errors, right, values[nodes:contexts])
-        np.dot(errors.T, left, values[contexts:end])
+            for j in range(len(contexts)):
+                errors[i, j] = pairs[i, j] * (sigmoid(errors[i, j]) - f32(j < length))
+        np.dot(errors, contexts, values[:length])
+        np.dot(errors.T, nodes, values[length:])
+        chunk = next_chunk(epoch)

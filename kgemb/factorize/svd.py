@@ -10,7 +10,8 @@ from kgemb.factorize.checks import as_csr, require_counts
 from kgemb.factorize.kernels import add_row, kernel
 from kgemb.factorize.workers import Workers
 
-_BLOCK = 1024
+_BLOCK = 512
+_SPAN_CELLS = 2**15
 _OVERSAMPLING = 16
 
 
@@ -49,24 +50,33 @@ def truncated_svd(
         return transform(image, axes * reciprocal(s), workers), s, transform(basis, axes, workers).T
 
 
-def multiply(matrix: sparse.csr_array, dense: np.ndarray, workers: Workers) -> np.ndarray:
-    """`matrix @ dense` for operands that are already checked."""
-    product = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
-    workers.spans(_multiply, len(product), _BLOCK, matrix.indptr, matrix.indices, matrix.data, dense, product)
+def multiply(
+    matrix: sparse.csr_array, dense: np.ndarray, workers: Workers, add_to: np.ndarray | None = None
+) -> np.ndarray:
+    """`matrix @ dense` for operands that are already checked, added in place to `add_to` if that is given."""
+    product = np.zeros((matrix.shape[0], dense.shape[1]), np.float32) if add_to is None else add_to
+    # Spans hold about equal work, so that a few full rows do not leave the other threads idle.
+    cuts = np.r_[
+        np.searchsorted(
+            matrix.indptr, np.arange(0, matrix.nnz, max(_SPAN_CELLS, matrix.nnz // 256), matrix.indptr.dtype)
+        ),
+        len(product),
+    ]
+    workers.each(_multiply, len(cuts) - 1, cuts, matrix.indptr, matrix.indices, matrix.data, dense, product)
     return product
 
 
 @kernel
 def _multiply(
-    start: int,
-    stop: int,
+    span: int,
+    cuts: np.ndarray,
     indptr: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
     dense: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for row in range(start, stop):
+    for row in range(cuts[span], cuts[span + 1]):
         fours = indptr[row] + (indptr[row + 1] - indptr[row]) // 4 * 4
         # Four cells a pass overlap their cache misses and store a quarter as often.
         for cell in range(indptr[row], fours, 4):
@@ -86,22 +96,22 @@ def transform(tall: np.ndarray, small: np.ndarray, workers: Workers) -> np.ndarr
     return product
 
 
-def gram(tall: np.ndarray, workers: Workers) -> np.ndarray:
-    """`tall.T @ tall` in float64, summed in a fixed order."""
+def gram(tall: np.ndarray, workers: Workers, other: np.ndarray | None = None) -> np.ndarray:
+    """`tall.T @ tall`, or `tall.T @ other`, in float64 and summed in a fixed order."""
     lanes = min(16, -(-len(tall) // _BLOCK))
     sums = np.zeros((lanes, tall.shape[1], tall.shape[1]))
 
     def add_lane(lane: int) -> None:
         for start in range(lane * _BLOCK, len(tall), lanes * _BLOCK):
             block = tall[start : start + _BLOCK].astype(np.float64)
-            sums[lane] += block.T @ block
+            sums[lane] += block.T @ (block if other is None else other[start : start + _BLOCK])
 
     workers.each(add_lane, lanes)
     return sums.sum(axis=0)
 
 
 def principal_axes(tall: np.ndarray, rank: int, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
-    """The largest singular values (rank,) and their right vectors (width, rank); zeros where rounding rules."""
+    """The top singular values and their right vectors (width, rank), with zeros for rounding noise."""
     squares, vectors = np.linalg.eigh(gram(tall, workers))
     kept = min(rank, np.count_nonzero(squares > 1e-12 * squares.max(initial=0)))
     values, axes = np.zeros(rank, np.float32), np.zeros((tall.shape[1], rank), np.float32)

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 from kgemb.errors import KgembError, KgembWarning
 
 if TYPE_CHECKING:
+    from kgemb.entity_store.export import export
     from kgemb.entity_store.store import EntityStore
     from kgemb.evaluate.files import evaluate
     from kgemb.linker.linker import Linker
     from kgemb.pipeline.build import build
+    from kgemb.pipeline.columns import link_column
+    from kgemb.pipeline.import_space import import_space
     from kgemb.pipeline.train import train
     from kgemb.pipeline.update import add, merge, remove
 
@@ -21,6 +24,9 @@ _MODULES = {
     "Linker": "linker.linker",
     "add": "pipeline.update",
     "build": "pipeline.build",
+    "export": "entity_store.export",
+    "import_space": "pipeline.import_space",
+    "link_column": "pipeline.columns",
     "merge": "pipeline.update",
     "remove": "pipeline.update",
     "train": "pipeline.train",
@@ -33,6 +39,9 @@ __all__ = [
     "add",
     "build",
     "evaluate",
+    "export",
+    "import_space",
+    "link_column",
     "merge",
     "remove",
     "train",

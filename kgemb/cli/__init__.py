@@ -1,5 +1,6 @@
 """The `kgemb` command. Each subcommand parses its request, calls the library and prints."""
 
+import io
 import os
 import sys
 import warnings
@@ -7,7 +8,7 @@ from typing import Any
 
 import typer
 
-from kgemb.cli import jobs, linking, queries
+from kgemb.cli import exchange, jobs, linking, queries, serving
 from kgemb.errors import KgembError, KgembWarning
 
 app = typer.Typer(
@@ -28,6 +29,9 @@ for command in (
     jobs.add,
     jobs.remove,
     jobs.merge,
+    exchange.export,
+    exchange.import_space,
+    serving.serve,
 ):
     app.command()(command)
 
@@ -39,6 +43,8 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 def main() -> None:
     warnings.showwarning = _show_warning
     warnings.simplefilter("default", KgembWarning)
+    if sys.stdin:  # A thread may be reading when we stop, and Python aborts if it holds a buffer's lock.
+        sys.stdin = io.TextIOWrapper(io.FileIO(sys.stdin.fileno(), closefd=False))
     try:
         app()
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.

@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-import msgspec
 import typer
 
 import kgemb
-from kgemb.cli.common import Json, Store, Threads, Type, percent, plain, print_json, print_rows
+from kgemb.cli.common import Json, Store, Threads, Type, plain, print_json, print_rows
+from kgemb.cli.tables import print_table
 from kgemb.errors import KgembError
 
 if TYPE_CHECKING:
@@ -33,17 +33,34 @@ def link(
     cluster_nil: Annotated[
         bool, typer.Option("--cluster-nil", help="Give mentions of one unknown entity a shared id.")
     ] = False,
+    column: Annotated[
+        str | None, typer.Option(help="Link the names in this column of a table, and print it as CSV.")
+    ] = None,
+    context: Annotated[
+        list[str] | None, typer.Option(help="With --column: another column, which tells namesakes apart.")
+    ] = None,
+    find_mentions: Annotated[
+        bool, typer.Option("--find-mentions", help="With --column: its cells are running text, not names.")
+    ] = False,
     as_json: Json = False,
     threads: Threads = None,
 ) -> None:
     """Link the mentions of documents: the given spans, or else those found."""
     from kgemb.linker.results import as_record
+    from kgemb.pipeline.columns import link_table
     from kgemb.pipeline.linking import link_sources
 
     if text is not None and files:
         raise KgembError("Give files or --text, not both.")
+    if column is None and (context or find_mentions):
+        raise KgembError("--context and --find-mentions go with --column.")
     linker = kgemb.Linker(store, type=entity_type, min_confidence=min_confidence)
-    sources = [{"text": text}] if text is not None else files or ["-"]
+    if column is not None:
+        if not files or len(files) > 1 or explain or cluster_nil:
+            raise KgembError("--column takes one table file, and neither --explain nor --cluster-nil.")
+        rows = link_table(linker, files[0], column, context=context or (), find_mentions=find_mentions)
+        return print_table(rows, as_json)
+    sources: list[Any] = [{"text": text}] if text is not None else files or [Path("-")]
     linked = link_sources(linker, sources, explain=explain, cluster_nil=cluster_nil, threads=threads)
     for number, (document, links) in enumerate(linked, 1):
         if as_json:
@@ -89,39 +106,28 @@ def evaluate(
         list[Path] | None, typer.Option(help="More true triples to filter out, such as a validation split.")
     ] = None,
     min_confidence: MinConfidence = 0.0,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write an HTML page with the calibration plot and the errors.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Measure the linker on labelled documents, or the relation vectors on triples."""
     from kgemb.evaluate.linking import LinkMetrics
+    from kgemb.evaluate.report import check_report_path, figures, write_report
 
+    if report:
+        check_report_path(report)
     metrics = kgemb.evaluate(store, files, known=known or (), min_confidence=min_confidence)
+    if report:
+        write_report(metrics, report)
     if as_json:
-        print_json(metrics)
-    elif isinstance(metrics, LinkMetrics):
-        _print_metrics(metrics)
-    else:
-        print_rows((name, round(value, 4)) for name, value in msgspec.structs.asdict(metrics).items())
+        return print_json(metrics)
+    print_rows(figures(metrics))
+    if isinstance(metrics, LinkMetrics):
+        _print_errors(metrics)
 
 
-def _print_metrics(metrics: "LinkMetrics") -> None:
-    rows = [
-        ("mentions", f"{metrics.mentions:,}, of which {metrics.known:,} known"),
-        (
-            "accuracy, known",
-            f"{percent(metrics.accuracy_known)} (the prior alone: {percent(metrics.prior_known)})",
-        ),
-        ("accuracy, all", percent(metrics.accuracy_all)),
-        ("candidate recall", percent(metrics.candidate_recall)),
-    ]
-    for name, scores in (("NIL", metrics.nil), ("end to end", metrics.end_to_end)):
-        if scores:
-            rows.append(
-                (
-                    name,
-                    f"precision {percent(scores.precision)}, recall {percent(scores.recall)}, F1 {percent(scores.f1)}",
-                )
-            )
-    print_rows([*rows, ("calibration error", f"{metrics.calibration_error:.3f}")])
+def _print_errors(metrics: "LinkMetrics") -> None:
     for kind in metrics.errors:
         print(f"\n{kind.kind}: {kind.count:,}")
         print_rows(

@@ -39,23 +39,20 @@ class ComplEx:
     batch_size: int | None = None
     learning_rate: float | None = None
     regularization: float | None = None
-    relation_prediction: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("backend", self.backend, ("native", "pbg"))
         require_counts(rank=self.rank, threads=self.threads, partitions=self.partitions)
         require_counts(epochs=self.epochs, negatives=self.negatives, batch_size=self.batch_size)
         require_range(0, np.inf, seed=self.seed)
-        require_range(
-            0, 1e3, regularization=self.regularization, relation_prediction=self.relation_prediction
-        )
+        require_range(0, 1e3, regularization=self.regularization)
         require_range(1e-6, np.inf, learning_rate=self.learning_rate)
         if self.rank % 2:
             raise KgembError(f"rank counts reals, two to a complex number, so it cannot be {self.rank}.")
         if self.partitions > 1 and self.backend != "pbg":
             raise KgembError('partitions needs backend="pbg".')
-        if self.backend == "pbg" and (self.regularization, self.relation_prediction) != (None, None):
-            raise KgembError('regularization and relation_prediction need backend="native".')
+        if self.backend == "pbg" and self.regularization is not None:
+            raise KgembError('PBG has no N3, so regularization needs backend="native".')
 
     def fit(self, triples: Any, n_entities: int, n_relations: int) -> Self:
         """Learn from an integer array (n, 3) of head, relation and tail."""

@@ -14,7 +14,6 @@ from kgemb.factorize.kernels import (
     prefetch_row,
     row_dot,
     scale_row,
-    uniform,
 )
 
 MOST_ANSWERS = 8
@@ -30,13 +29,6 @@ class Queries(NamedTuple):
     relations: np.ndarray
     starts: np.ndarray
     tails: np.ndarray
-
-
-class Loss(NamedTuple):
-    log_chances: np.ndarray  # of each entity to be among the negatives
-    regularization: np.float32
-    relation_prediction: np.float32
-    stream: int
 
 
 @inlined
@@ -76,7 +68,8 @@ def gradients(
     queries: Queries,
     batch: np.ndarray,
     negatives: np.ndarray,
-    loss: Loss,
+    log_chances: np.ndarray,
+    regularization: np.float32,
     places: np.ndarray,
     targets: np.ndarray,
     values: np.ndarray,
@@ -87,7 +80,6 @@ def gradients(
     each over its chance. `places` is scratch space, -1 for every entity before and after.
     """
     heads, relations, starts, tails = queries
-    log_chances, regularization, relation_prediction, _ = loss
     vectors = np.zeros((len(batch), table.shape[1]), np.float32)
     for i, query in enumerate(batch):
         prefetch_row(table, heads[batch[min(i + 2, len(batch) - 1)]])
@@ -152,40 +144,3 @@ def gradients(
         _add_product(values, slot, pulls, i, table, relations[query], f32(-1))
         _add_product(values, slot + 1, pulls, i, table, heads[query], f32(-1))
         slot += 2 + starts[query + 1] - starts[query]
-    if relation_prediction:
-        _predict_relations(batch, starts, table, loss, targets[first:], values[first:])
-
-
-@kernel
-def _predict_relations(
-    batch: np.ndarray,
-    starts: np.ndarray,
-    table: np.ndarray,
-    loss: Loss,
-    targets: np.ndarray,
-    values: np.ndarray,
-) -> None:
-    """Add the side loss of Chen et al. (2021), a softmax over (head, ?, tail), for one answer a query."""
-    n_entities = len(loss.log_chances)
-    relations = table[n_entities:]
-    pairs = np.zeros((len(batch), table.shape[1]), np.float32)
-    head_slots, tail_slots = np.empty(len(batch), np.int64), np.empty(len(batch), np.int64)
-    slot = 0
-    for i, query in enumerate(batch):
-        count = starts[query + 1] - starts[query]
-        head_slots[i], tail_slots[i] = slot, slot + 2 + int(uniform(loss.stream, query) * count)
-        _add_product(pairs, i, table, targets[tail_slots[i]], table, targets[slot], f32(-1))
-        slot += 2 + count
-    errors = pairs @ relations.T
-    for i, query in enumerate(batch):
-        scale = loss.relation_prediction * f32(starts[query + 1] - starts[query])
-        relation = targets[head_slots[i] + 1] - n_entities
-        scale_row(errors, i, scale / _exponentiate(errors, i, errors[i, relation]))
-        errors[i, relation] -= scale
-    for j in range(len(relations)):
-        targets[slot + j] = n_entities + j
-    np.dot(errors.T, pairs, values[slot : slot + len(relations)])
-    pulls = errors @ relations
-    for i in range(len(batch)):
-        _add_product(values, head_slots[i], table, targets[tail_slots[i]], pulls, i, f32(-1))
-        _add_product(values, tail_slots[i], table, targets[head_slots[i]], pulls, i, f32(1))

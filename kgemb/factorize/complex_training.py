@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgemb.factorize.complex_loss import MOST_ANSWERS, Loss, Queries, gradients
+from kgemb.factorize.complex_loss import MOST_ANSWERS, Queries, gradients
 from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import f32, kernel
 from kgemb.factorize.sampling import NegativeSampler
@@ -23,7 +23,6 @@ class Recipe(NamedTuple):
     batch_size: int
     learning_rate: float
     regularization: float
-    relation_prediction: float
 
 
 def default_recipe(n_triples: int, n_entities: int) -> Recipe:
@@ -35,7 +34,6 @@ def default_recipe(n_triples: int, n_entities: int) -> Recipe:
         learning_rate=0.25,
         # The emptier the graph, the more N3 it needs.
         regularization=min(0.12, 0.0048 * (n_entities**2 / n_triples) ** (1 / 3)),
-        relation_prediction=0.0,
     )
 
 
@@ -60,32 +58,17 @@ def train(
     table *= 3e-3
     optimizer = Adagrad(table, _CHUNKS, 1e-12, workers)
     noise = np.sqrt(np.bincount(queries.tails, minlength=n_entities))
+    regularization = f32(recipe.regularization)
     n_queries = len(queries.heads)
     cuts = np.r_[0 : n_queries : max(1, min(recipe.batch_size, n_queries // 16) // _CHUNKS), n_queries]
     for epoch in range(recipe.epochs):
         # While every negative is still a hard one, a few are enough.
-        sampler = NegativeSampler(noise, min(recipe.negatives, 64 * (epoch + 2)))
+        sampler = NegativeSampler(noise, max(1, recipe.negatives * min(epoch + 2, 8) // 8))
         order = rng.permutation(n_queries)
         slots = np.add.reduceat(np.diff(queries.starts)[order] + 2, cuts[:-1]) + sampler.size
-        if recipe.relation_prediction:
-            slots += 2 * n_relations
         drawn = sampler.draw(-(-len(slots) // _CHUNKS), rng)
-        loss = Loss(
-            sampler.log_chances,
-            f32(recipe.regularization),
-            f32(recipe.relation_prediction),
-            int(rng.integers(2**63)),
-        )
-        optimizer.run(
-            _run,
-            slots,
-            cooling(recipe.learning_rate, epoch, recipe.epochs),
-            queries,
-            order,
-            cuts,
-            drawn,
-            loss,
-        )
+        rates = cooling(recipe.learning_rate, epoch, recipe.epochs)
+        optimizer.run(_run, slots, rates, queries, order, cuts, drawn, sampler.log_chances, regularization)
     return table
 
 
@@ -101,12 +84,20 @@ def _group(facts: np.ndarray, n_entities: int, rng: np.random.Generator) -> Quer
 
 @kernel
 def _run(
-    epoch: Epoch, queries: Queries, order: np.ndarray, cuts: np.ndarray, drawn: np.ndarray, loss: Loss
+    epoch: Epoch,
+    queries: Queries,
+    order: np.ndarray,
+    cuts: np.ndarray,
+    drawn: np.ndarray,
+    log_chances: np.ndarray,
+    regularization: np.float32,
 ) -> None:
-    places = np.full(len(loss.log_chances), -1, np.int32)
+    places = np.full(len(log_chances), -1, np.int32)
     chunk = claim_chunk(epoch)
     while chunk >= 0:
         targets, values = slots_of(epoch, chunk)
-        batch = order[cuts[chunk] : cuts[chunk + 1]]
-        gradients(epoch.table, queries, batch, drawn[chunk // _CHUNKS], loss, places, targets, values)
+        batch, negatives = order[cuts[chunk] : cuts[chunk + 1]], drawn[chunk // _CHUNKS]
+        gradients(
+            epoch.table, queries, batch, negatives, log_chances, regularization, places, targets, values
+        )
         chunk = next_chunk(epoch)

@@ -67,7 +67,7 @@ def _embed_pbg(
     *,
     partitions: int = 1,
     epochs: int = 10,
-    learning_rate: float = 0.01,
+    learning_rate: float = 0.1,
 ) -> np.ndarray:
     require_counts(partitions=partitions, epochs=epochs)
     require_range(1e-6, np.inf, learning_rate=learning_rate)

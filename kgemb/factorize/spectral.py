@@ -50,7 +50,8 @@ def embed(
     gains = np.mean([values**step for step in range(1, window + 1)], axis=0).clip(0)
     vectors *= np.sqrt(gains * degrees.sum(), dtype=np.float32)
     vectors *= degrees[:, None] ** -0.5
-    return _smooth(graph, _factorize_log_product(vectors, degrees, rank, rng, workers), workers)
+    vectors = _factorize_log_product(vectors, degrees, rank, rng, workers)
+    return _smooth(graph, _smooth(graph, vectors, workers), workers)
 
 
 def _scaled(graph: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> sparse.csr_array:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from kgemb.errors import KgembError
-from kgemb.factorize.checks import as_csr, require_counts
+from kgemb.factorize.checks import as_csr, require_counts, require_range
 from kgemb.factorize.kernels import add_row, kernel
 from kgemb.factorize.workers import Workers
 
@@ -32,6 +32,7 @@ def truncated_svd(
     `u * s` equals `csr @ vt.T`, so a new row is folded in by the same product.
     """
     require_counts(rank=rank, iterations=iterations)
+    require_range(0, np.inf, seed=seed)
     matrix = as_csr(csr, "The matrix", signed=True)
     # The iteration squares the values, which float32 survives only near 1.
     scale = float(np.abs(matrix.data).max(initial=0)) or 1.0

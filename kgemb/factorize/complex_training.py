@@ -11,7 +11,7 @@ import numpy as np
 from kgemb.factorize.complex_loss import MOST_ANSWERS, Queries, gradients
 from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import f32, kernel
-from kgemb.factorize.sampling import NegativeSampler
+from kgemb.factorize.sampling import Sampler, draw, sampler_for
 from kgemb.factorize.workers import Workers
 
 _CHUNKS = 4
@@ -63,12 +63,11 @@ def train(
     cuts = np.r_[0 : n_queries : max(1, min(recipe.batch_size, n_queries // 16) // _CHUNKS), n_queries]
     for epoch in range(recipe.epochs):
         # While every negative is still a hard one, a few are enough.
-        sampler = NegativeSampler(noise, max(1, recipe.negatives * min(epoch + 2, 8) // 8))
+        sampler = sampler_for(noise, max(1, recipe.negatives * min(epoch + 2, 8) // 8), rng)
         order = rng.permutation(n_queries)
         slots = np.add.reduceat(np.diff(queries.starts)[order] + 2, cuts[:-1]) + sampler.size
-        drawn = sampler.draw(-(-len(slots) // _CHUNKS), rng)
         rates = cooling(recipe.learning_rate, epoch, recipe.epochs)
-        optimizer.run(_run, slots, rates, queries, order, cuts, drawn, sampler.log_chances, regularization)
+        optimizer.run(_run, slots, rates, queries, order, cuts, sampler, regularization)
     return table
 
 
@@ -88,15 +87,15 @@ def _run(
     queries: Queries,
     order: np.ndarray,
     cuts: np.ndarray,
-    drawn: np.ndarray,
-    log_chances: np.ndarray,
+    sampler: Sampler,
     regularization: np.float32,
 ) -> None:
+    log_chances = sampler.log_chances
     places = np.full(len(log_chances), -1, np.int32)
     chunk = claim_chunk(epoch)
     while chunk >= 0:
         targets, values = slots_of(epoch, chunk)
-        batch, negatives = order[cuts[chunk] : cuts[chunk + 1]], drawn[chunk // _CHUNKS]
+        batch, negatives = order[cuts[chunk] : cuts[chunk + 1]], draw(sampler, chunk // _CHUNKS)
         gradients(
             epoch.table, queries, batch, negatives, log_chances, regularization, places, targets, values
         )

@@ -81,6 +81,16 @@ def uniform(stream: int, position: int) -> float:
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
+@inlined
+def search(values: np.ndarray, start: int, stop: int, wanted: float) -> int:
+    """The first place in [start, stop) that holds `wanted` or more, or else the last place."""
+    last = stop - 1
+    while start < last:
+        middle = (start + last) >> 1
+        start, last = (middle + 1, last) if values[middle] < wanted else (start, middle)
+    return start
+
+
 @kernel
 def gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     gathered = np.empty((len(rows), table.shape[1]), np.float32)

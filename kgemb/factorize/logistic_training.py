@@ -24,7 +24,7 @@ from kgemb.factorize.kernels import (
     scale_row,
     sigmoid,
 )
-from kgemb.factorize.sampling import NegativeSampler
+from kgemb.factorize.sampling import Sampler, draw, sampler_for
 from kgemb.factorize.svd import multiply, reciprocal
 from kgemb.factorize.workers import Workers
 
@@ -51,9 +51,9 @@ def train(
 ) -> Iterator[Factors]:
     """The factors after each epoch."""
     n_rows, n_columns = weights.shape
-    filled_rows = np.flatnonzero(np.diff(weights.indptr))
+    lengths = np.diff(weights.indptr)
+    cells = Cells(weights.indptr, weights.indices, weights.data)
     frequencies = np.bincount(weights.indices, minlength=n_columns)
-    sampler = NegativeSampler(frequencies**0.6, negatives)
     # Encoder rows, then column rows. The last component is a column's bias, and unused in the encoder.
     table = np.zeros((2 * n_columns, rank + 1), np.float32)
     table[:n_columns, :rank] = (rng.random((n_columns, rank), np.float32) - 0.5) * 0.25
@@ -66,13 +66,14 @@ def train(
     )
     chunk_cells = int(np.clip(weights.nnz // (_CHUNKS * 32), 16, _CHUNK_CELLS))
     for epoch in range(epochs):
-        shuffled = weights[rng.permutation(filled_rows)]
-        cuts = np.unique(np.searchsorted(shuffled.indptr, np.r_[0 : weights.nnz : chunk_cells, weights.nnz]))
-        drawn = sampler.draw(len(cuts) - 1, rng)
-        slots = sampler.size + 2 * np.diff(shuffled.indptr[cuts])
-        rates = cooling(learning_rate, epoch, epochs)
-        cells = Cells(shuffled.indptr, shuffled.indices, shuffled.data)
-        optimizer.run(_run, slots, rates, cells, cuts, drawn, sampler.log_chances, penalties)
+        sampler = sampler_for(frequencies**0.6, negatives, rng)
+        order = rng.permutation(np.flatnonzero(lengths))
+        cells_before = np.append(0, np.cumsum(lengths[order]))
+        cuts = np.unique(np.searchsorted(cells_before, np.r_[0 : weights.nnz : chunk_cells, weights.nnz]))
+        slots = sampler.size + 2 * np.diff(cells_before[cuts])
+        optimizer.run(
+            _run, slots, cooling(learning_rate, epoch, epochs), cells, order, cuts, sampler, penalties
+        )
         yield Factors(
             table[:n_columns, :rank].copy(), table[n_columns:, :rank].copy(), table[n_columns:, rank].copy()
         )
@@ -88,20 +89,28 @@ class Cells(NamedTuple):
 
 @kernel
 def _run(
-    epoch: Epoch,
-    cells: Cells,
-    cuts: np.ndarray,
-    drawn: np.ndarray,
-    log_chances: np.ndarray,
-    penalties: np.ndarray,
+    epoch: Epoch, cells: Cells, order: np.ndarray, cuts: np.ndarray, sampler: Sampler, penalties: np.ndarray
 ) -> None:
     places = np.full(len(penalties), -1, np.int32)
     chunk = claim_chunk(epoch)
     while chunk >= 0:
-        rows = Cells(cells.indptr[cuts[chunk] : cuts[chunk + 1] + 1], cells.columns, cells.weights)
+        rows, negatives = _take(cells, order[cuts[chunk] : cuts[chunk + 1]]), draw(sampler, chunk)
         targets, values = slots_of(epoch, chunk)
-        gradients(epoch.table, rows, drawn[chunk], log_chances, penalties, places, targets, values)
+        gradients(epoch.table, rows, negatives, sampler.log_chances, penalties, places, targets, values)
         chunk = next_chunk(epoch)
+
+
+@kernel
+def _take(cells: Cells, rows: np.ndarray) -> Cells:
+    indptr = np.zeros(len(rows) + 1, np.int32)
+    for i, row in enumerate(rows):
+        indptr[i + 1] = indptr[i] + cells.indptr[row + 1] - cells.indptr[row]
+    columns, weights = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    for i, row in enumerate(rows):
+        for cell in range(indptr[i], indptr[i + 1]):
+            source = cells.indptr[row] + cell - indptr[i]
+            columns[cell], weights[cell] = cells.columns[source], cells.weights[source]
+    return Cells(indptr, columns, weights)
 
 
 @kernel
@@ -156,7 +165,7 @@ def gradients(
         scale_row(pulls, i, f32(1) / norm)
         for cell in range(indptr[i], indptr[i + 1]):
             prefetch_row(table, columns[min(cell + 4, len(columns) - 1)] + n_columns)
-            slot = len(negatives) + 2 * (cell - indptr[0])
+            slot = len(negatives) + 2 * cell
             source, target, weight = columns[cell], columns[cell] + n_columns, weights[cell]
             # The row without this cell; if the cell is nearly the whole row, only rounding is left.
             rest = squares[i] - np.float64(weight) ** 2
@@ -182,4 +191,4 @@ def gradients(
             targets[slot], targets[slot + 1] = source, target
         pulls[i, rank] = 0
         for cell in range(indptr[i], indptr[i + 1]):
-            add_row(values, len(negatives) + 2 * (cell - indptr[0]), weights[cell], pulls, i)
+            add_row(values, len(negatives) + 2 * cell, weights[cell], pulls, i)

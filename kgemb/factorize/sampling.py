@@ -1,22 +1,43 @@
-"""Negatives for a sampled loss."""
+"""Sets of distinct indices, each index drawn with a known chance that an estimate can correct for."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from kgemb.factorize.kernels import kernel, search, uniform
 
-class NegativeSampler:
-    """Draws sets of distinct rows, each row with a known chance that the loss can correct for."""
 
-    def __init__(self, weights: np.ndarray, size: int) -> None:
-        self.size = min(size, np.count_nonzero(weights))
-        # The heaviest rows are in every set; the others share the places that are left.
-        heaviest = np.sort(weights.astype(np.float64))[::-1]
-        scales = (self.size - np.arange(self.size)) / np.cumsum(heaviest[::-1])[::-1][: self.size]
-        scale = scales[np.argmax(scales * heaviest[: self.size] <= 1 + 1e-9)]
-        self._chances = np.minimum(1, weights * scale)
-        self.log_chances = np.log(np.maximum(self._chances, 1e-12)).astype(np.float32)
+class Sampler(NamedTuple):
+    """Systematic sampling: the chances lie end to end in a shuffled order, and a set is points 1 apart."""
 
-    def draw(self, sets: int, rng: np.random.Generator) -> np.ndarray:
-        """(sets, size) rows, by systematic sampling along a shuffled order."""
-        order = rng.permutation(np.flatnonzero(self._chances)).astype(np.int32)
-        points = rng.random((sets, 1)) + np.arange(self.size)
-        return order[np.searchsorted(np.cumsum(self._chances[order])[:-1], points.T, side="right").T.copy()]
+    size: int
+    log_chances: np.ndarray
+    order: np.ndarray
+    ends: np.ndarray
+    first_past: np.ndarray  # for each whole number, the first end beyond it
+    stream: int
+
+
+def sampler_for(weights: np.ndarray, size: int, rng: np.random.Generator) -> Sampler:
+    """Chances follow the weights, up to 1. An index of weight zero is never drawn."""
+    order = rng.permutation(np.flatnonzero(weights)).astype(np.int32)
+    size = int(min(size, len(order)))
+    # The heaviest are in every set; the others share the places that are left.
+    heaviest = np.sort(weights.astype(np.float64))[::-1]
+    scales = (size - np.arange(size)) / np.cumsum(heaviest[::-1])[::-1][:size]
+    chances = np.minimum(1, weights * scales[np.argmax(scales * heaviest[:size] <= 1 + 1e-9)])
+    ends = np.cumsum(chances[order])
+    first_past = np.searchsorted(ends[:-1], np.arange(size + 1), side="right")
+    log_chances = np.log(np.maximum(chances, 1e-12)).astype(np.float32)
+    return Sampler(size, log_chances, order, ends, first_past, int(rng.integers(2**63)))
+
+
+@kernel
+def draw(sampler: Sampler, number: int) -> np.ndarray:
+    """The set with this number, whichever thread asks."""
+    size, _, order, ends, first_past, stream = sampler
+    drawn = np.empty(size, np.int32)
+    offset = uniform(stream, number)
+    for i in range(size):
+        drawn[i] = order[search(ends, first_past[i], first_past[i + 1] + 1, i + offset)]
+    return drawn

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from kgemb.factorize.checks import require_counts
 from kgemb.factorize.kernels import kernel
-from kgemb.factorize.sampling import NegativeSampler
+from kgemb.factorize.sampling import draw, sampler_for
 from kgemb.factorize.svd import (
     gram,
     multiply,
@@ -45,13 +45,13 @@ def embed(
             _sampled_matrix(graph, degrees, window, walks, rng, workers), rank, seed, workers.count
         )
         u *= np.sqrt(s)
-        return _smooth(graph, u, workers)
+        return _smooth(graph, u, 1, workers)
     values, vectors = _top_eigenpairs(normalized, rank, rng, workers)
     gains = np.mean([values**step for step in range(1, window + 1)], axis=0).clip(0)
     vectors *= np.sqrt(gains * degrees.sum(), dtype=np.float32)
     vectors *= degrees[:, None] ** -0.5
     vectors = _factorize_log_product(vectors, degrees, rank, rng, workers)
-    return _smooth(graph, _smooth(graph, vectors, workers), workers)
+    return _smooth(graph, vectors, 2, workers)
 
 
 def _scaled(graph: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> sparse.csr_array:
@@ -77,7 +77,7 @@ def _top_eigenpairs(
     shift = sparse.eye_array(n_nodes, dtype=np.float32, format="csr") * ((1 - _CUTOFF) / 2)
     doubled = (normalized + shift) * (4 / (1 + _CUTOFF))
     negated = -doubled
-    basis = rng.standard_normal((n_nodes, min(n_nodes, count + _SPARE)), np.float32)
+    basis = rng.random((n_nodes, min(n_nodes, count + _SPARE)), np.float32) - 0.5
     # A basis that spans everything needs no filter, which would only drown its weak directions.
     for _ in range(3 if basis.shape[1] < n_nodes else 0):
         odd = multiply(doubled, basis, workers)
@@ -97,8 +97,8 @@ def _factorize_log_product(
     factors: np.ndarray, degrees: np.ndarray, rank: int, rng: np.random.Generator, workers: Workers
 ) -> np.ndarray:
     """u·√s of log max(1, factors @ factors.T), from a sample of its columns."""
-    sampler = NegativeSampler(np.sqrt(degrees), _COLUMNS_PER_RANK * rank)
-    columns = sampler.draw(1, rng)[0]
+    sampler = sampler_for(np.sqrt(degrees), _COLUMNS_PER_RANK * rank, rng)
+    columns = draw(sampler, 0)
     landmarks, weights = factors[columns].T.copy(), np.exp(-sampler.log_chances[columns] / 2)
 
     def project(source: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
@@ -142,7 +142,9 @@ def _sampled_matrix(
         _log_lifts(visits[start:stop], lifts, values[start:stop])
 
     workers.spans(block, n_nodes, _BLOCK)
-    indptr = np.arange(0, visits.size + 1, visits.shape[1], np.int32 if visits.size < 2**31 else np.int64)
+    indptr = np.arange(
+        0, visits.size + 1, visits.shape[1], dtype=np.int32 if visits.size < 2**31 else np.int64
+    )
     matrix = sparse.csr_array((values.ravel(), visits.ravel(), indptr), shape=graph.shape)
     matrix.eliminate_zeros()
     return matrix
@@ -170,15 +172,17 @@ def _log_lifts(visits: np.ndarray, lifts: np.ndarray, values: np.ndarray) -> Non
                 count = 0
 
 
-def _smooth(graph: sparse.csr_array, vectors: np.ndarray, workers: Workers) -> np.ndarray:
+def _smooth(graph: sparse.csr_array, vectors: np.ndarray, rounds: int, workers: Workers) -> np.ndarray:
     """Average over one and two steps, then even out the directions that averaging has shrunk."""
     degrees = graph.sum(axis=1)
     # Each node is its own neighbour, at the weight of its mean edge.
     loops = degrees / np.diff(graph.indptr).astype(np.float32)
     looped = graph + sparse.diags_array(loops)
-    vectors += multiply(_scaled(looped, 1 / (degrees + loops), np.ones_like(degrees)), vectors, workers)
-    vectors = multiply(looped, vectors, workers)
-    values, axes = principal_axes(vectors, vectors.shape[1], workers)
-    vectors = transform(vectors, axes * reciprocal(np.sqrt(values)), workers)
-    vectors *= reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))[:, None]
+    steps = _scaled(looped, 1 / (degrees + loops), np.ones_like(degrees))
+    for _ in range(rounds):
+        vectors += multiply(steps, vectors, workers)
+        vectors = multiply(looped, vectors, workers)
+        values, axes = principal_axes(vectors, vectors.shape[1], workers)
+        vectors = transform(vectors, axes * reciprocal(np.sqrt(values)), workers)
+        vectors *= reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))[:, None]
     return vectors

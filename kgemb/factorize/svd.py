@@ -57,12 +57,8 @@ def multiply(
     """`matrix @ dense` for operands that are already checked, added in place to `add_to` if that is given."""
     product = np.zeros((matrix.shape[0], dense.shape[1]), np.float32) if add_to is None else add_to
     # Spans hold about equal work, so that a few full rows do not leave the other threads idle.
-    cuts = np.r_[
-        np.searchsorted(
-            matrix.indptr, np.arange(0, matrix.nnz, max(_SPAN_CELLS, matrix.nnz // 256), matrix.indptr.dtype)
-        ),
-        len(product),
-    ]
+    marks = np.arange(0, matrix.nnz, max(_SPAN_CELLS, matrix.nnz // 256), dtype=matrix.indptr.dtype)
+    cuts = np.append(np.searchsorted(matrix.indptr, marks), len(product))
     workers.each(_multiply, len(cuts) - 1, cuts, matrix.indptr, matrix.indices, matrix.data, dense, product)
     return product
 

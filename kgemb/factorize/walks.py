@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kgemb.factorize.kernels import inlined, kernel, uniform
+from kgemb.factorize.kernels import inlined, kernel, search, uniform
 
 
 class Walker(NamedTuple):
@@ -35,16 +35,6 @@ def _running_sums(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _search(values: np.ndarray, start: int, stop: int, wanted: float) -> int:
-    """The first place in [start, stop) that holds `wanted` or more, or else the last place."""
-    last = stop - 1
-    while start < last:
-        middle = (start + last) >> 1
-        start, last = (middle + 1, last) if values[middle] < wanted else (start, middle)
-    return start
-
-
-@inlined
 def walk(walker: Walker, origin: int, stream: int, path: np.ndarray) -> None:
     """Fill `path` by rejection sampling, which needs no table for each edge."""
     indptr, neighbors, cumulative, p, q = walker
@@ -57,7 +47,7 @@ def walk(walker: Walker, origin: int, stream: int, path: np.ndarray) -> None:
             draws += 2
             point = uniform(stream, draws)
             if len(cumulative):
-                path[step] = neighbors[_search(cumulative, start, stop, point * cumulative[stop - 1])]
+                path[step] = neighbors[search(cumulative, start, stop, point * cumulative[stop - 1])]
             else:
                 path[step] = neighbors[start + int(point * (stop - start))]
             if step == 1 or stop - start == 1 or p == q == 1:
@@ -66,8 +56,7 @@ def walk(walker: Walker, origin: int, stream: int, path: np.ndarray) -> None:
             if node == last:
                 bias = 1 / p
             elif (
-                neighbors[_search(neighbors, np.int64(indptr[last]), np.int64(indptr[last + 1]), node)]
-                == node
+                neighbors[search(neighbors, np.int64(indptr[last]), np.int64(indptr[last + 1]), node)] == node
             ):
                 bias = 1.0
             if uniform(stream, draws + 1) * ceiling < bias:

@@ -131,5 +131,5 @@ def test_any_format_gives_the_same_result_and_is_left_as_it_was(name):
 
 
 def test_scoring_triples_loads_no_heavy_library():
-    code = "import sys; from kgemb.factorize import query_vectors; assert not {'numba', 'scipy'} & set(sys.modules)"
+    code = "import sys, kgemb.factorize.complex_product; assert not {'numba', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

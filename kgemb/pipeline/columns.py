@@ -14,7 +14,7 @@ from kgemb.linker.linker import Linker
 from kgemb.linker.results import Link
 
 _SPAN_FIELDS: dict[str, Any] = {"mention": str, "start": int, "end": int}
-_ENTITY_FIELDS = {"entity": str, "entity_name": str, "confidence": float}
+_ENTITY_FIELDS: dict[str, Any] = {"entity": str, "entity_name": str, "confidence": float}
 _PANDAS_TYPES = {str: "string", int: "Int64", float: "Float64"}
 
 

@@ -1,20 +1,23 @@
 """Link on one thread, taking together whatever requests arrived while it was busy.
 
-Most of the cost of a short text is the fixed cost of a call, so under load a batch shares it. Nothing
-waits for a batch to fill.
+Most of the cost of a short text is the fixed cost of a call, which a batch shares.
 """
 
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from time import monotonic
 from typing import NamedTuple
 
 from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.linker import Linker
 from kgemb.linker.results import Links
+
+LINGER_SECONDS = 0.008
 
 
 class Options(NamedTuple):
@@ -36,6 +39,7 @@ class Batcher:
         self._thread = ThreadPoolExecutor(1, "linker")
         self._linker = lru_cache(maxsize=16)(Linker)
         self._store: EntityStore | None = None
+        self._clients, self._linger_until = 0, 0.0
 
     def submit(self, options: Options, documents: list[Document]) -> Future[list[Links]]:
         job = _Job(options, documents, Future())
@@ -44,15 +48,28 @@ class Batcher:
         return job.result
 
     def _link_waiting(self) -> None:
-        groups = defaultdict(list)
-        for number in range(self._waiting.qsize()):
-            job = self._waiting.get()
+        if self._waiting.empty():  # An earlier call took this one's job.
+            return
+        taken, groups = self._take(), defaultdict(list)
+        for number, job in enumerate(taken):
             if job.result.set_running_or_notify_cancel():
                 # A reply must not find its parent among the documents of another client.
                 alone = any(document.parent for document in job.documents)
                 groups[job.options, number if alone else None].append(job)
         for jobs in groups.values():
             self._link(jobs)
+        self._clients, self._linger_until = len(taken) + self._waiting.qsize(), monotonic() + LINGER_SECONDS
+
+    def _take(self) -> list[_Job]:
+        """Give the clients just answered a moment to ask again, or they would form a second batch for good.
+
+        A lone client never waits, and nor does the first to find the server idle.
+        """
+        jobs: list[_Job] = []
+        with suppress(Empty):
+            while len(jobs) < self._clients:
+                jobs.append(self._waiting.get(timeout=max(self._linger_until - monotonic(), 0)))
+        return jobs + [self._waiting.get() for _ in range(self._waiting.qsize())]
 
     def _link(self, jobs: list[_Job]) -> None:
         store, entity_type, min_confidence, explain = jobs[0].options

@@ -5,12 +5,16 @@ import sys
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+intrinsic: Any = extending.intrinsic
+
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
 # Compiled code refers to the function by a symbol, since code that holds an address cannot be cached.
-_yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
 binding.add_symbol("kgemb_yield_core", ctypes.cast(_yield, ctypes.c_void_p).value)
 yield_core = types.ExternalFunction("kgemb_yield_core", types.int32())
 

@@ -1,5 +1,7 @@
 """Small compiled pieces that the training kernels share."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -12,9 +14,10 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
 }
-kernel = numba.njit(**_OPTIONS)
+_njit: Any = numba.njit
+kernel = _njit(**_OPTIONS)
 # Without Numba's runtime a helper counts no references, which are atomic and make threads contend.
-inlined = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
+inlined = _njit(forceinline=True, _nrt=False, **_OPTIONS)
 
 f32 = np.float32
 

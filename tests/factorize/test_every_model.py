@@ -35,7 +35,7 @@ IN_PROCESS = NATIVE | {
 }
 ALL = IN_PROCESS | {
     "pbg-graph": lambda matrix, **settings: embed_graph(
-        matrix, method="pbg", partitions=2, epochs=4, **settings
+        matrix, method="pbg", partitions=2, epochs=6, **settings
     ),
     "pbg-triples": lambda matrix, **settings: complex_vectors(matrix, backend="pbg", **settings),
 }

@@ -97,6 +97,25 @@ def load_parser(name: str = DEFAULT_PARSER) -> Parser:
     return SpacyParser(folder)
 
 
+def parser_reference(name: str) -> str:
+    """A name that loads the same parser from any working directory. A missing parser is refused now."""
+    if name == DEFAULT_PARSER:
+        return name
+    load_parser(name)
+    place = name.removeprefix("stanza:")
+    folder = Path(place).expanduser()
+    return name.removesuffix(place) + str(folder.resolve()) if folder.is_dir() else name
+
+
+def parser_version(name: str | None) -> list[object]:
+    """Changes when the model's files do, so that cached parses of an older model are not reused."""
+    if name is None:
+        return []
+    folder = Path(name.removeprefix("stanza:")) if name.startswith("stanza:") else _spacy_folder(name)
+    stats = (path.stat() for path in sorted(folder.rglob("*")) if path.is_file())
+    return [name, *((stat.st_size, stat.st_mtime_ns) for stat in stats)]
+
+
 def _spacy_folder(name: str) -> Path:
     """Find a pipeline's files without importing anything: the name may come from a stranger's store."""
     if name == DEFAULT_PARSER:

@@ -16,17 +16,17 @@ from kgemb.entity_store.store import EntityStore, writing
 from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.errors import KgembError
 from kgemb.evaluate.linking import evaluate_links
-from kgemb.features.parser_names import parser_reference
-from kgemb.features.parsers import DEFAULT_PARSER
+from kgemb.features.parsers import DEFAULT_PARSER, parser_reference, parser_version
 from kgemb.linker.linker import Linker
-from kgemb.linker.signals import FEATURES, SIGNALS
+from kgemb.linker.signals import FEATURES
 from kgemb.pipeline.combining import with_combined
 from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
 from kgemb.pipeline.learning import labelled, with_ranker
+from kgemb.pipeline.mining.rounds import with_unlabelled
 from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.settings import Settings, load_settings
-from kgemb.pipeline.shards import Corpus, Shard, read_corpus, split
-from kgemb.pipeline.spaces import SPACES, with_folded
+from kgemb.pipeline.shards import Corpus, Shard, read_corpus, regrouped, split
+from kgemb.pipeline.spaces import SPACES, check_options, with_folded
 from kgemb.pipeline.workspace import Workspace, code_digest, digest, workspace, write_whole
 
 PathLike = str | os.PathLike[str]
@@ -43,6 +43,7 @@ def build(
     *,
     entities: Any = None,
     relations: Any = None,
+    unlabelled: Any = (),
     job: PathLike | dict[str, Any] | None = None,
     lang: str | None = None,
     parser: str | None = None,
@@ -52,30 +53,32 @@ def build(
 ) -> EntityStore:
     """Build a store in the folder `out`, and open it.
 
-    `corpus` holds paths or documents. `entities` and `relations` are each a path, a data frame or records.
+    `corpus` and `unlabelled` hold paths or documents. `entities` and `relations` are each a path, a data frame or records.
     `job` is a TOML file of settings, or its contents. An existing store is replaced only when all went well.
     """
     if out is None:
         raise KgembError("Give the folder for the store: out=...")
     settings = load_settings(job, lang=lang, parser=parser, seed=seed, threads=threads)
-    folder, sources = Path(out).resolve(), as_sources(corpus)
+    folder, sources, raw_sources = Path(out).resolve(), as_sources(corpus), as_sources(unlabelled)
     if not sources and entities is None and relations is None:
         raise KgembError("There is nothing to build from. Give a corpus, --entities or --relations.")
     files.check_writable(folder)
-    empty, inputs = _empty_store(settings), _checksums([*sources, entities, relations])
+    empty, inputs = _empty_store(settings), _checksums([*sources, entities, relations, *raw_sources])
     tables = read_tables(entities, relations)
     with workspace(settings, progress, folder) as work:
-        began = time.time()
-        corpus_file, read = _read(sources, work)
-        store = _run_stages(empty, read, tables, work).changed({}, inputs=inputs)
+        began = time.time() - 1  # File times are coarser than the clock.
+        (corpus_file, read), (raw_file, raw) = _read(sources, work), _read(raw_sources, work)
+        store = _run_stages(empty, read, raw.shards, tables, work).changed({}, inputs=inputs)
         with writing(folder):
             store = store.save(folder)
-        parses = (
-            path.name
-            for path in work.folder.glob("*.trees")
-            if path.stat().st_mtime >= began or "parse" in work.reused
-        )
-        work.clean([corpus_file, *(shard.file for shard in read.shards), *parses])
+        # Parses and regrouped shards are kept if this run used them, or skipped the stage that would have.
+        loose = (path for path in work.folder.iterdir() if path.suffix in (".trees", ".shard"))
+        fresh = [
+            p.name
+            for p in loose
+            if p.stat().st_mtime >= began or (p.suffix == ".trees" and "parse" in work.reused)
+        ]
+        work.clean([corpus_file, raw_file, *(shard.file for shard in read.shards + raw.shards), *fresh])
     return store
 
 
@@ -97,16 +100,13 @@ def read_tables(entities: Any, relations: Any) -> Knowledge:
 
 
 def _empty_store(settings: Settings) -> EntityStore:
-    for name in settings.linker.without:
-        if name not in SIGNALS:
-            raise KgembError(f'linker.without names "{name}". The signals are: {", ".join(SIGNALS)}.')
+    check_options(settings)
     parser = settings.parser or (DEFAULT_PARSER if settings.lang == "en" else "none")
     facts = {
         "lang": settings.lang,
         "parsers": {settings.lang: None if parser == "none" else parser_reference(parser)},
         "settings": msgspec.to_builtins(msgspec.structs.replace(settings, threads=None)),
         "features": FEATURES,
-        "without": settings.linker.without,
     }
     return EntityStore({}, facts)
 
@@ -117,6 +117,8 @@ def _checksums(sources: Iterable[Any]) -> list[list[str]]:
 
 
 def _read(sources: Sequence[Any], work: Workspace) -> tuple[str, Corpus]:
+    if not sources:
+        return "", Corpus()
     checksums = _checksums(sources)
     path = work.folder / f"corpus-{digest(code_digest(), checksums)}.shard"
     # Documents in memory, and pipes, have no checksum to find them by.
@@ -135,7 +137,9 @@ def _read(sources: Sequence[Any], work: Workspace) -> tuple[str, Corpus]:
     return path.name, corpus
 
 
-def _run_stages(empty: EntityStore, corpus: Corpus, tables: Knowledge, work: Workspace) -> EntityStore:
+def _run_stages(
+    empty: EntityStore, corpus: Corpus, unlabelled: list[Shard], tables: Knowledge, work: Workspace
+) -> EntityStore:
     settings, keys = work.settings, work.keys
     knowledge = Knowledge([*corpus.entities, *tables.entities], tables.triples, corpus.redirects)
     if not (corpus.links or corpus.subjects or knowledge.entities or knowledge.triples):
@@ -145,13 +149,14 @@ def _run_stages(empty: EntityStore, corpus: Corpus, tables: Knowledge, work: Wor
         )
     share = min(settings.linker.held_out_share, settings.linker.held_out_links / max(corpus.links, 1))
     held_out, main = split(corpus.shards, share)
+    held_out = regrouped(held_out, work.folder)
     text = settings.lang, settings.features.word_window, settings.features.entity_window
 
     def count(store: EntityStore) -> EntityStore:
         return with_corpus(with_words(empty, WordCounts.background(settings.lang)), main, knowledge, work)
 
     store = work.stage("count", (main, knowledge, text), empty, count)
-    parsing = keys["count"], empty.facts["parsers"], settings.features, settings.seed
+    parsing = keys["count"], parser_version(empty.facts["parsers"][settings.lang]), settings.features, settings.seed
     store = work.stage("parse", parsing, store, lambda s: with_patterns(s, main, corpus.redirects, work))
     work.executor.release()
     for name, space in SPACES.items():
@@ -161,27 +166,28 @@ def _run_stages(empty: EntityStore, corpus: Corpus, tables: Knowledge, work: Wor
         }
         depends = given.get(name, keys["count"]), getattr(settings, name), settings.seed
         store = work.stage(name, depends, store, partial(space.fit, settings=settings))
-    labels = Labels(corpus.redirects)
-    store = work.stage(
-        "ranker",
-        (list(keys.values()), settings.linker),
-        store,
-        lambda s: _with_measured_ranker(s, held_out, labels, work),
+    documents = labelled(
+        [d for shard in held_out for d in shard.documents(work.folder)], Labels(corpus.redirects)
     )
-    relearn = corpus.links < _RELEARN_BELOW
-    return work.stage("finish", keys["ranker"], store, lambda s: _finish(s, held_out, corpus, relearn, work))
+    teaching, measuring = [d for n, d in enumerate(documents) if n % _MEASURED], documents[::_MEASURED]
+    learn = partial(with_ranker, documents=teaching, work=work)
+    store = work.stage("ranker", (list(keys.values()), settings.linker), store, learn)
+    if unlabelled:
+        mine = partial(with_unlabelled, shards=unlabelled, held_out=teaching, work=work)
+        store = work.stage("mining", (keys["ranker"], unlabelled, settings.mining), store, mine)
+    store = work.stage("measure", list(keys.values()), store, partial(_measured, documents=measuring))
+    # Apart, so that each gives its memory back before the next begins.
+    for name, step in (("fold in", _with_held_out), ("embed", _embedded)):
+        store = work.stage(
+            name, keys["measure"], store, partial(step, shards=held_out, corpus=corpus, work=work)
+        )
+    return work.stage("combine", keys["measure"], store, partial(with_combined, settings=settings))
 
 
-def _with_measured_ranker(
-    store: EntityStore, shards: list[Shard], labels: Labels, work: Workspace
-) -> EntityStore:
-    documents = labelled([document for shard in shards for document in shard.documents(work.folder)], labels)
-    if not len(store):
+def _measured(store: EntityStore, documents: list[Document]) -> EntityStore:
+    if not documents or not len(store):
         return store
-    store = with_ranker(store, [d for n, d in enumerate(documents) if n % _MEASURED], work)
-    if not documents:
-        return store
-    metrics = evaluate_links(Linker(store), documents[::_MEASURED], end_to_end=False)
+    metrics = evaluate_links(Linker(store), documents, end_to_end=False)
     return store.changed(
         {},
         held_out={
@@ -192,20 +198,20 @@ def _with_measured_ranker(
     )
 
 
-def _finish(
-    store: EntityStore, shards: list[Shard], corpus: Corpus, relearn: bool, work: Workspace
-) -> EntityStore:
-    """Fold the held-out documents in, and combine the spaces."""
-    settings = work.settings
+def _with_held_out(store: EntityStore, shards: list[Shard], corpus: Corpus, work: Workspace) -> EntityStore:
+    store = with_corpus(store, shards, Knowledge(redirects=corpus.redirects), work)
+    store = with_patterns(store, shards, corpus.redirects, work)
+    work.executor.release()
+    return store
+
+
+def _embedded(store: EntityStore, shards: list[Shard], corpus: Corpus, work: Workspace) -> EntityStore:
+    """Bring the vectors up to date with the held-out documents."""
     mentioned = labels_in(document for shard in shards for document in shard.documents(work.folder))
-    if mentioned:
-        store = with_corpus(store, shards, Knowledge(redirects=corpus.redirects), work)
-        store = with_patterns(store, shards, corpus.redirects, work)
-        work.executor.release()
-        if relearn:
-            for name in ("syntax", "graph", "words"):
-                store = SPACES[name].fit(store, settings)
-        else:
-            rows = np.array(list(Labels(corpus.redirects).rows(store, mentioned).values()))
-            store = with_folded(store, np.unique(rows[rows >= 0]), rows[:0], settings)
-    return with_combined(store, settings)
+    if mentioned and corpus.links < _RELEARN_BELOW:
+        for name in ("syntax", "graph", "words"):
+            store = SPACES[name].fit(store, work.settings)
+    elif mentioned:
+        rows = np.array(list(Labels(corpus.redirects).rows(store, mentioned).values()))
+        store = with_folded(store, np.unique(rows[rows >= 0]), rows[:0], work.settings)
+    return store

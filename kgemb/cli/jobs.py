@@ -27,6 +27,9 @@ def build(
     corpus: Corpus = None,
     entities: Entities = None,
     relations: Relations = None,
+    unlabelled: Annotated[
+        list[Path] | None, typer.Option(help="Text with no links, to mine for evidence.")
+    ] = None,
     job: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
     lang: Annotated[str | None, typer.Option(help="The corpus's language. English, by default.")] = None,
     parser: Annotated[
@@ -41,6 +44,7 @@ def build(
         out,
         entities=entities,
         relations=relations,
+        unlabelled=unlabelled,
         job=job,
         lang=lang,
         parser=parser,

@@ -15,7 +15,7 @@ _MOST_RELATIONS = 32
 
 
 class Completion(NamedTuple):
-    """`kind` is "type", "pattern" or "fact". A fact's `name` is its relation and `entity` its other end.
+    """`kind` is "type", "pattern", "fact" or a mined "word". A fact's `name` is its relation and `entity` its other end.
 
     For a type or pattern `score` is a probability. For a fact it is the entity's share of the answers.
     """
@@ -30,7 +30,19 @@ class Completion(NamedTuple):
 
 def complete(store: EntityStore, row: int, k: int) -> list[Completion]:
     """For each kind, up to `k` that were seen and then up to `k` that are inferred."""
-    return [*_features(store, row, "types", k), *_features(store, row, "patterns", k), *_facts(store, row, k)]
+    types, patterns = (_features(store, row, family, k) for family in ("types", "patterns"))
+    return [*types, *patterns, *_facts(store, row, k), *_mined_words(store, row, k)]
+
+
+def _mined_words(store: EntityStore, row: int, k: int) -> list[Completion]:
+    """The words that unlabelled text has added, with their shares of all such words."""
+    cells = store.counts("mined").take(np.array([row]))
+    best = np.argsort(-cells.data, kind="stable")[:k]
+    shares = (cells.data[best] / cells.data.sum()).tolist()
+    return [
+        Completion("word", word, share, False)
+        for word, share in zip(store.lexicon("words").spell(cells.indices[best]), shares, strict=True)
+    ]
 
 
 def column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarray, np.ndarray]:

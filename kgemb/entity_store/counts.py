@@ -7,6 +7,7 @@ from numba import njit
 from scipy import sparse
 
 from kgemb.entity_store.vectors import grown, slots_of
+from kgemb.features.bags import Bag
 from kgemb.features.cooccurrence import tally
 
 # Higher than for vectors: a patch of counts slows no query.
@@ -37,6 +38,10 @@ class Counts(NamedTuple):
 
     def total(self, rows: np.ndarray) -> np.ndarray:
         return values_at(self.totals, rows)
+
+    def cells(self, rows: np.ndarray) -> Bag:
+        indptr, indices, data = _gather(self, rows.astype(np.int64))
+        return Bag(indptr, np.arange(len(rows)).repeat(indptr[1:] - indptr[:-1]), indices, data)
 
     def take(self, rows: np.ndarray, columns: int = MAX_COLUMNS) -> sparse.csr_array:
         indptr, indices, data = _gather(self, rows.astype(np.int64))
@@ -76,7 +81,7 @@ def values_at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`values[rows]`, with zero for row -1 and for rows added since."""
     if not len(values):
         return np.zeros(len(rows), values.dtype)
-    return np.where((rows >= 0) & (rows < len(values)), values.take(rows, mode="clip"), 0)
+    return values.take(rows, mode="clip") * ((rows >= 0) & (rows < len(values)))
 
 
 def _widened(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -128,23 +133,23 @@ class SharedCells(NamedTuple):
     weight: np.ndarray  # The query's value in that column.
 
 
-def shared_cells(
-    counts: Counts, rows: np.ndarray, queries: sparse.csr_array, query: np.ndarray
-) -> SharedCells:
+def shared_cells(counts: Counts, rows: np.ndarray, queries: Bag, query: np.ndarray) -> SharedCells:
     """Intersect stored row `rows[i]` with row `query[i]` of `queries`, for each i."""
-    pair, position, count = _intersect(counts, rows, queries.indptr, queries.indices, query)
+    pair, position, count = _intersect(
+        counts, rows.astype(np.int64, copy=False), queries.indptr, queries.indices, query
+    )
     return SharedCells(pair, queries.indices[position], count, queries.data[position])
 
 
 @njit(cache=True, inline="always")
 def lower_bound(values: np.ndarray, low: int, high: int, wanted: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """Written without a branch on the data, which the processor could only guess."""
+    size = high - low
+    while size > 1:
+        half = size >> 1
+        low += half * (values[np.uint64(low + half - 1)] < wanted)
+        size -= half
+    return low + (size > 0 and values[np.uint64(low)] < wanted)
 
 
 @njit(cache=True)

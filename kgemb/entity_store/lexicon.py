@@ -42,6 +42,12 @@ class Lexicon(NamedTuple):
         texts = pa.concat_tables([self.texts, text_table(spell(new) if spell else [])])
         return Lexicon(joined, make_slots(joined), texts.combine_chunks())
 
+    def erased(self, entries: np.ndarray) -> "Lexicon":
+        """These entries keep their numbers, but can be neither found nor read."""
+        keys, texts = self.keys.copy(), np.array(self.spell(np.arange(self.size)), object)
+        keys[entries], texts[entries] = entries, ""
+        return Lexicon(keys, make_slots(keys), text_table(texts))
+
     def selected(self, entries: np.ndarray) -> "Lexicon":
         keys = self.keys[entries]
         return Lexicon(keys, make_slots(keys), self.texts.take(entries) if len(self.texts) else self.texts)

@@ -1,6 +1,7 @@
 """Find entities by name rather than by id."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 from scipy import sparse
@@ -9,15 +10,13 @@ from kgemb.entity_store import spellings
 from kgemb.entity_store.names import BARE, KINDS, LINK, TITLE
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
-from kgemb.features.tokens import span_keys, tokenize
+from kgemb.features.tokens import string_keys, tokenize
 
 _MOST_FUZZY = 32
 
 
 def _uses(store: EntityStore, names: Sequence[str]) -> sparse.csr_array:
-    tokens = tokenize(names)
-    keys = span_keys(tokens, tokens.offsets[:-1], tokens.offsets[1:])[0]
-    return store.counts("names").take(store.lexicon("names").find(keys))
+    return store.counts("names").take(store.lexicon("names").find(string_keys(names)))
 
 
 def _exact(store: EntityStore, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -40,6 +39,15 @@ def similar_names(store: EntityStore, name: str, k: int) -> np.ndarray:
     """Rows of the entities that go by this name, most used first, and then of those spelt like it."""
     entity, _, count = _exact(store, name)
     fuzzy = spellings.search(store, tokenize([name]), np.array([min(k, _MOST_FUZZY)]))[1]
+    fuzzy = fuzzy[
+        np.argsort(
+            [
+                -SequenceMatcher(None, name[:100].lower(), other[:100].lower()).ratio()
+                for other in store.entities.names.take(fuzzy)
+            ],
+            kind="stable",
+        )
+    ]
     rows = np.concatenate([entity[np.lexsort((-spellings.popularity(store, entity), -count))], fuzzy])
     return rows[np.sort(np.unique(rows, return_index=True)[1])][:k]
 

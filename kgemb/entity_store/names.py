@@ -14,7 +14,17 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import grown
 from kgemb.features.cooccurrence import tally
 from kgemb.features.keys import EMPTY_KEY, extend, find
-from kgemb.features.tokens import JOINED, LOWER, QUALIFIER, SENTENCE, SPACE, Tokens, form_key, span_keys
+from kgemb.features.tokens import (
+    JOINED,
+    LOWER,
+    QUALIFIER,
+    SENTENCE,
+    SPACE,
+    UPPER,
+    Tokens,
+    form_key,
+    span_keys,
+)
 
 # A link; a later use that a link was carried to; the entity's name; that name without its qualifier; an alias
 LINK, CARRIED, TITLE, BARE, ALIAS = range(5)
@@ -29,6 +39,7 @@ class NameUses(NamedTuple):
     name: np.ndarray
     form: np.ndarray
     length: np.ndarray  # In tokens.
+    opening: np.ndarray  # The low half of the key of its first two tokens.
     entity: np.ndarray
     kind: np.ndarray
     weight: np.ndarray
@@ -40,6 +51,7 @@ class NameUses(NamedTuple):
         return cls(
             *span_keys(tokens, first, stop),
             np.minimum(stop - first, 255).astype(np.uint8),
+            span_keys(tokens, first, np.minimum(first + 2, stop))[0].astype(np.uint32),
             entity.astype(np.int32),
             np.full(len(first), kind, np.uint8),
             np.ones(len(first), np.float32),
@@ -62,6 +74,10 @@ def with_names(store: EntityStore, uses: NameUses) -> EntityStore:
     lengths = grown(store.array("names.lengths", np.uint8), lexicon.size)
     new = rows >= known.size
     lengths[rows[new]] = np.tile(uses.length, 2)[new]
+    # For each pair of opening words, the longest name. It spares the matcher most of its look-ups.
+    reach = store.array("names.reach", np.uint8)
+    reach = np.resize(reach, max(len(lexicon.slots), len(reach)))
+    np.maximum.at(reach, uses.opening & (len(reach) - 1), uses.length)
     columns = np.tile(uses.entity * KINDS + uses.kind, 2)
     change = tally(rows, columns, (lexicon.size, MAX_COLUMNS), np.tile(uses.weight, 2))
     mentions = np.tile(uses.weight * (uses.kind <= CARRIED), 2)
@@ -70,6 +86,7 @@ def with_names(store: EntityStore, uses: NameUses) -> EntityStore:
             "lexicon.names": lexicon,
             "counts.names": store.counts("names").plus(change),
             "names.lengths": lengths,
+            "names.reach": reach,
             "names.mentions": added(store.array("names.mentions"), rows, mentions),
             "entities.links": added(
                 store.array("entities.links"), uses.entity, uses.weight * (uses.kind == LINK)
@@ -108,7 +125,8 @@ class Matches(NamedTuple):
 def match_names(store: EntityStore, tokens: Tokens) -> Matches:
     """Every occurrence of every name, overlapping ones too, ordered by start and then by length."""
     lexicon = store.lexicon("names")
-    found = _match(tokens, lexicon.keys, lexicon.slots, store.array("names.lengths", np.uint8))
+    lengths, reach = (store.array(f"names.{name}", np.uint8) for name in ("lengths", "reach"))
+    found = _match(tokens, lexicon.keys, lexicon.slots, lengths, reach)
     return Matches(*np.ascontiguousarray(found.T))
 
 
@@ -128,36 +146,56 @@ def covered(first: np.ndarray, stop: np.ndarray, size: int) -> np.ndarray:
 
 
 @njit(cache=True)
-def _match(tokens: Tokens, keys: np.ndarray, slots: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    found = np.empty((len(tokens.key) + MAX_NAME_TOKENS, 4), np.int64)
-    count = 0
-    for string in range(len(tokens.offsets) - 1):
-        for first in range(tokens.offsets[string], tokens.offsets[string + 1]):
-            if count + MAX_NAME_TOKENS > len(found):
-                found = np.concatenate((found, found))
-            key, widest, numeric, cased = EMPTY_KEY, 0, False, True
-            for last in range(first, min(first + MAX_NAME_TOKENS, tokens.offsets[string + 1])):
-                if last > first:
-                    if widest == SENTENCE and tokens.gap[last] == SENTENCE:
-                        break
-                    widest = max(widest, tokens.gap[last])
-                numeric |= tokens.numeric[last]
-                cased &= tokens.case[last] != LOWER
-                key = extend(
-                    key, tokens.letters, tokens.letter_offsets[last], tokens.letter_offsets[last + 1]
-                )
-                name = find(keys, slots, key)
-                if name < 0:
-                    continue
-                form = find(keys, slots, form_key(tokens, first, last + 1, key))
+def _match(
+    tokens: Tokens, keys: np.ndarray, slots: np.ndarray, lengths: np.ndarray, reach: np.ndarray
+) -> np.ndarray:
+    found, count, token = np.empty((len(tokens.key) + MAX_NAME_TOKENS, 4), np.int64), 0, 0
+    while len(reach) and token < len(tokens.key):
+        if token:
+            found = np.concatenate((found, found))
+        token, count = _match_from(token, found, count, tokens, keys, slots, lengths, reach)
+    return found[:count]
+
+
+@njit(cache=True)
+def _match_from(
+    token: int,
+    found: np.ndarray,
+    count: int,
+    tokens: Tokens,
+    keys: np.ndarray,
+    slots: np.ndarray,
+    lengths: np.ndarray,
+    reach: np.ndarray,
+) -> tuple[int, int]:
+    """Match until `found` is full. Gives the token to go on from, and the number of matches."""
+    offsets, _, _, _, case, gap, has_digit, letter_offsets, letters = tokens
+    string = 0
+    for first in range(token, len(case)):
+        if count + MAX_NAME_TOKENS > len(found):
+            return first, count
+        while offsets[string + 1] <= first:
+            string += 1
+        key, widest, numeric, cased, longest = EMPTY_KEY, JOINED, False, True, 2
+        for last in range(first, min(first + MAX_NAME_TOKENS, offsets[string + 1])):
+            numeric |= has_digit[last]
+            if last > first:
+                # Codes and initials may be broken up in other ways than the name was.
+                free = numeric or gap[last] == JOINED or gap[first + 1] == JOINED or case[first] == UPPER
+                if (last - first >= longest and not free) or widest == gap[last] == SENTENCE:
+                    break
+                widest = max(widest, gap[last])
+            cased &= case[last] != LOWER
+            key = extend(key, letters, letter_offsets[last], letter_offsets[last + 1])
+            if last == first + 1:
+                longest = reach[key & np.uint64(len(reach) - 1)]
+            name = find(keys, slots, key)
+            if name >= 0:
+                form = find(keys, slots, form_key(case, gap, first, last + 1, key))
                 # Punctuation and other word breaks need a precedent, or "a round" would be "around".
                 regrouped = lengths[name] != last + 1 - first and widest > JOINED and not (numeric or cased)
                 if form >= 0 or not (widest > SPACE or regrouped):
-                    found[count, 0], found[count, 1], found[count, 2], found[count, 3] = (
-                        first,
-                        last + 1,
-                        name,
-                        form,
-                    )
+                    found[count, 0], found[count, 1] = first, last + 1
+                    found[count, 2], found[count, 3] = name, form
                     count += 1
-    return found[:count]
+    return len(case), count

@@ -1,6 +1,6 @@
 """A fuzzy index over names and aliases, for names that were never seen as they are now written.
 
-A spelling is indexed by its words, its pairs of words, the ends of its long words and its initials.
+A spelling is indexed by its words, its pairs of words, the ends of its long words, its codes and its initials.
 Spellings are numbered by falling popularity, so the head of a long posting list is its useful part.
 """
 
@@ -12,13 +12,14 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import grown
 from kgemb.features.cooccurrence import tally
 from kgemb.features.keys import EMPTY_KEY, extend, mix
-from kgemb.features.tokens import LOWER, QUALIFIER, UPPER, Tokens, name_key
+from kgemb.features.tokens import JOINED, LOWER, QUALIFIER, UPPER, Tokens
 
 AFFIX = 4
 MAX_TOKENS = 48
 _TERMS, _POSTINGS, _NEWEST, _SHORTLIST, _TABLE = 14, 200, 16, 32, 8192
 _PREFIX, _SUFFIX, _INITIALS = 0x300000, 0x300001, 0x300002
-_WEIGHTS = np.array([1.0, 0.5, 0.3, 0.15, 1.0], np.float32)  # word, pair, prefix, suffix, initials
+_WORD, _PAIR, _START, _END, _RARE = range(5)
+_WEIGHTS = np.array([1.0, 0.5, 0.3, 0.15, 2.0], np.float32)
 
 
 def with_spellings(store: EntityStore, tokens: Tokens, entity: np.ndarray, titles: int) -> EntityStore:
@@ -55,7 +56,7 @@ def search(
     """For each query, its `wanted` nearest entities: the query, the entity and the likeness of its spelling."""
     string, key, kind = _terms(queries, True)
     term = store.lexicon("terms").find(key)
-    weight = rarity(store, term) * _WEIGHTS[kind]
+    weight = rarity(store, term) ** 1.5 * _WEIGHTS[kind]
     order = np.lexsort((-weight, string))
     order = order[term[order] >= 0]
     bounds = np.searchsorted(string[order], np.arange(len(wanted) + 1))
@@ -75,7 +76,8 @@ def initials(tokens: Tokens, first: int, stop: int) -> tuple[np.uint64, int]:
     """The name key that the acronym of these tokens would have, and its length."""
     key, length = EMPTY_KEY, 0
     for token in range(first, stop):
-        if token > first and tokens.gap[token] == QUALIFIER:
+        # A comma early in a long name is part of it: "Department for Culture, Media and Sport".
+        if token > first and tokens.gap[token] == QUALIFIER and (token >= stop - 2 or length < 2):
             break
         if tokens.case[token] != LOWER:
             key, length = mix(key, tokens.letters[tokens.letter_offsets[token]]), length + 1
@@ -84,36 +86,50 @@ def initials(tokens: Tokens, first: int, stop: int) -> tuple[np.uint64, int]:
 
 @njit(cache=True)
 def _terms(tokens: Tokens, querying: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    most = 5 * len(tokens.key)
+    """The string, key and kind of every term."""
+    offsets, _, _, words, case, gap, numeric, bounds, letters = tokens
+    most = 6 * len(words)
     string, key, kind = np.empty(most, np.int32), np.empty(most, np.uint64), np.empty(most, np.uint8)
     count = 0
-    for index in range(len(tokens.offsets) - 1):
-        first, begun = tokens.offsets[index], count
-        stop = min(tokens.offsets[index + 1], first + MAX_TOKENS)
+    for index in range(len(offsets) - 1):
+        first, begun = offsets[index], count
+        stop = min(offsets[index + 1], first + MAX_TOKENS)
         for token in range(first, stop):
-            low, high = tokens.letter_offsets[token], tokens.letter_offsets[token + 1]
-            key[count], kind[count], count = tokens.key[token], 0, count + 1
+            low, high = bounds[token], bounds[token + 1]
+            key[count], kind[count] = words[token], _RARE if numeric[token] and high - low > AFFIX else _WORD
+            count += 1
             if token + 1 < stop:  # Keyed like one word, so "TH-50" finds "TH50".
-                key[count], kind[count], count = name_key(tokens, token, token + 2), 1, count + 1
+                key[count] = extend(words[token], letters, high, bounds[token + 2])
+                kind[count] = _RARE if numeric[token + 1] and gap[token + 1] == JOINED else _PAIR
+                count += 1
             if high - low >= AFFIX:
-                key[count], kind[count] = mix(extend(EMPTY_KEY, tokens.letters, low, low + AFFIX), _PREFIX), 2
+                key[count], kind[count] = mix(extend(EMPTY_KEY, letters, low, low + AFFIX), _PREFIX), _START
                 count += 1
             if high - low > AFFIX:
+                key[count], kind[count] = mix(extend(EMPTY_KEY, letters, high - AFFIX, high), _SUFFIX), _END
+                count += 1
+            last, cut = token + 1, high
+            while last < min(stop, token + 5) and gap[last] == JOINED:
+                last += 1
+            while numeric[token] and cut > low and letters[cut - 1] > ord("9"):
+                cut -= 1
+            # A code in three or more pieces, or one with a letter for its colour at the end.
+            if last > token + 2 or low + 2 < cut < high:
                 key[count], kind[count] = (
-                    mix(extend(EMPTY_KEY, tokens.letters, high - AFFIX, high), _SUFFIX),
-                    3,
+                    extend(EMPTY_KEY, letters, low, bounds[last] if last > token + 2 else cut),
+                    _RARE,
                 )
                 count += 1
         if stop > first:
             acronym, length = initials(tokens, first, stop)
-            if querying and (
-                tokens.case[first] == UPPER
-                or tokens.letter_offsets[stop] - tokens.letter_offsets[first] == length
-            ):
-                key[count], kind[count], count = mix(name_key(tokens, first, stop), _INITIALS), 4, count + 1
-            elif length > 1 and not querying:
-                key[count], kind[count], count = mix(acronym, _INITIALS), 4, count + 1
-        string[begun:count] = index
+            if querying:
+                abbreviates = case[first] == UPPER or bounds[stop] - bounds[first] == length
+                acronym, length = extend(EMPTY_KEY, letters, bounds[first], bounds[stop]), 2 * abbreviates
+            if length > 1:
+                key[count], kind[count] = mix(acronym, _INITIALS), _WORD
+                count += 1
+        for term in range(begun, count):
+            string[term] = index
     return string[:count], key[:count], kind[:count]
 
 

@@ -30,7 +30,7 @@ Group = TypeVar("Group")
 
 
 class EntityStore:
-    """Entities with their names, counts and vectors. A store never changes: an update gives a new one."""
+    """Entities with their names, counts and vectors. Open, it does not see what other programs write."""
 
     def __init__(self, parts: files.Parts, facts: dict[str, Any], path: Path | None = None) -> None:
         self.parts = parts
@@ -206,6 +206,10 @@ class EntityStore:
             elif change is not None:
                 parts[name] = change
         return EntityStore(parts, self.facts | facts)
+
+    def become(self, other: "EntityStore") -> None:
+        """Follow an update, with every cache dropped."""
+        self.__dict__ = dict(other.__dict__)
 
     def save(self, folder: Path) -> "EntityStore":
         """Make this the folder's store, all at once. Call it inside `writing(folder)`."""

@@ -24,7 +24,7 @@ def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
 def slots_of(slots: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Where these rows are kept. A row past the end was added later and, like row -1, is empty."""
     inside = (rows >= 0) & (rows < len(slots))
-    return np.where(inside, slots[np.where(inside, rows, 0)], -1) if len(slots) else np.full(len(rows), -1)
+    return np.where(inside, slots.take(rows, mode="clip"), -1) if len(slots) else np.full(len(rows), -1)
 
 
 def grown(values: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
@@ -66,7 +66,8 @@ class Vectors(NamedTuple):
             return np.zeros((len(rows), self.rank), dtype)
         vectors = self.base.take(slots, axis=0, mode="clip")
         patched = slots >= len(self.base)
-        vectors[patched] = self.patch[slots[patched] - len(self.base)]
+        if len(self.patch):
+            vectors[patched] = self.patch[slots[patched] - len(self.base)]
         vectors[slots < 0] = 0
         return vectors.astype(dtype, copy=False)
 

@@ -9,7 +9,7 @@ import numpy as np
 from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.names import added
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.tokens import CAPITALISED, LOWER, SENTENCE, UPPER, Tokens, span_keys, tokenize
+from kgemb.features.tokens import CAPITALISED, LOWER, SENTENCE, UPPER, Tokens, string_keys
 
 # Words above this share of the text, such as "the" and "of", say nothing about a subject.
 _STOP_SHARE, _STOP_COUNT = 0.002, 200
@@ -56,8 +56,7 @@ def with_words(store: EntityStore, counts: WordCounts) -> EntityStore:
     """Count these words in. A large corpus leaves out those that it has only once."""
     least = 2 if counts.total.total() > _PRUNE_FROM else 1
     texts = [text for text, count in counts.total.most_common() if count >= least]
-    tokens = tokenize(texts)
-    keys = span_keys(tokens, tokens.offsets[:-1], tokens.offsets[1:])[0]
+    keys = string_keys(texts)
     lexicon = store.lexicon("words").extended(keys, lambda new: [texts[index] for index in new])
     words = lexicon.find(keys)
     sums = {

@@ -50,8 +50,8 @@ def neighbors_in_group(items: np.ndarray, group: np.ndarray, width: int) -> tupl
 
 def rank_in_group(group: np.ndarray) -> np.ndarray:
     """For each item, how many of its group came before it."""
-    order = np.argsort(group, kind="stable")
-    ordered = group[order]
-    rank = np.empty(len(group), np.int64)
-    rank[order] = np.arange(len(group)) - np.searchsorted(ordered, ordered)
+    order, positions = group.argsort(kind="stable"), np.arange(len(group))
+    ordered, opened, rank = group[order], positions.copy(), np.empty(len(group), np.int64)
+    opened[1:] *= ordered[1:] != ordered[:-1]
+    rank[order] = positions - np.maximum.accumulate(opened)
     return rank

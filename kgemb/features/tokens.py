@@ -39,7 +39,7 @@ class Tokens(NamedTuple):
 
     def owners(self) -> np.ndarray:
         """The string that each token belongs to."""
-        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
+        return np.arange(len(self.offsets) - 1, dtype=np.int32).repeat(self.offsets[1:] - self.offsets[:-1])
 
     def spell(self, tokens: np.ndarray) -> list[str]:
         """The folded text of these tokens."""
@@ -72,8 +72,9 @@ class Tokens(NamedTuple):
 
 def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each of these ranges begins once they are laid end to end, and all their numbers."""
-    offsets = np.concatenate([[0], np.cumsum(stops - starts, dtype=np.int64)])
-    return offsets, np.repeat(starts - offsets[:-1], stops - starts) + np.arange(offsets[-1])
+    offsets, lengths = np.zeros(len(starts) + 1, np.int64), stops - starts
+    lengths.cumsum(out=offsets[1:])
+    return offsets, (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
 
 
 def tokenize(strings: Sequence[str]) -> Tokens:
@@ -215,11 +216,11 @@ def name_key(tokens: Tokens, first: int, stop: int) -> np.uint64:
 
 
 @njit(cache=True, inline="always")
-def form_key(tokens: Tokens, first: int, stop: int, name: np.uint64) -> np.uint64:
+def form_key(case: np.ndarray, gap: np.ndarray, first: int, stop: int, name: np.uint64) -> np.uint64:
     """The key of a name as it is capitalised and punctuated: "US" is not "us"."""
     for token in range(first, stop):
-        broken = token > first and tokens.gap[token] >= PUNCTUATION
-        name = mix(name, 0x200000 + 2 * tokens.case[token] + broken)
+        broken = token > first and gap[token] >= PUNCTUATION
+        name = mix(name, 0x200000 + 2 * case[token] + broken)
     return name
 
 
@@ -229,8 +230,14 @@ def span_keys(tokens: Tokens, first: np.ndarray, stop: np.ndarray) -> tuple[np.n
     names, forms = np.empty(len(first), np.uint64), np.empty(len(first), np.uint64)
     for span in range(len(first)):
         names[span] = name_key(tokens, first[span], stop[span])
-        forms[span] = form_key(tokens, first[span], stop[span], names[span])
+        forms[span] = form_key(tokens.case, tokens.gap, first[span], stop[span], names[span])
     return names, forms
+
+
+def string_keys(strings: Sequence[str]) -> np.ndarray:
+    """The name key of each whole string."""
+    tokens = tokenize(strings)
+    return span_keys(tokens, tokens.offsets[:-1], tokens.offsets[1:])[0]
 
 
 def word_keys(words: str) -> np.ndarray:

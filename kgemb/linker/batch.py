@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import sparse
 
 from kgemb.entity_store.names import KINDS
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import HINT_KINDS
 from kgemb.errors import KgembWarning
+from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import nearby, rank_in_group
 from kgemb.features.sentences import MentionPatterns
 from kgemb.features.spans import Spans, is_pronoun
@@ -29,7 +29,7 @@ _MENTIONS, _WINDOW = 8, 12
 class CandidateBatch:
     """Mentions are in reading order. Those that were not asked for stand around them as context.
 
-    A bag is a sparse matrix with one row for each cluster, or for each section.
+    A bag has one row for each cluster, or for each section.
     """
 
     def __init__(
@@ -59,42 +59,37 @@ class CandidateBatch:
             is_pronoun(self.surface, self.surface.offsets[:-1], self.surface.offsets[1:])
         ):
             given.setdefault(int(cluster), np.empty(0, np.int64))  # With no antecedent it names nothing.
-        self.pairs = candidates.gather(
-            self.store, self.surface, self.asked, self.clusters.antecedent, given, allowed
-        )
-        self.entities, self.slot = np.unique(self.pairs.entity, return_inverse=True)
+        self.cluster_section = self.section[self.clusters.head]
+        self.rank_in_cluster = rank_in_group(self.clusters.of_mention)
         # Set as ranking goes on: what it believes so far, and the patterns of the parsed mentions.
         self.beliefs: Beliefs | None = None
         self.patterns: MentionPatterns | None = None
+        self.narrow(
+            candidates.gather(self.store, self.surface, self.asked, self.clusters.antecedent, given, allowed)
+        )
+
+    def narrow(self, pairs: candidates.Candidates) -> None:
+        """Have the signals score just these pairs. Context is gathered only for clusters that have one."""
+        self.pairs = pairs
+        self.entities, self.slot = distinct(pairs.entity)
+        self.pair_section = self.cluster_section[pairs.cluster]
+        self.speaks = (self.rank_in_cluster < _MENTIONS) & (pairs.sizes > 0)[self.clusters.of_mention]
         self._vectors: dict[str, np.ndarray] = {}
 
     @cached_property
-    def rank_in_cluster(self) -> np.ndarray:
-        return rank_in_group(self.clusters.of_mention)
+    def near_words(self) -> Bag:
+        return self.words_around()
 
-    @cached_property
-    def speaking(self) -> np.ndarray:
-        """The mentions whose surroundings count as their cluster's context."""
-        return np.flatnonzero(self.rank_in_cluster < _MENTIONS)
-
-    @cached_property
-    def pair_section(self) -> np.ndarray:
-        return self.section[self.clusters.head][self.pairs.cluster]
-
-    @cached_property
-    def near_words(self) -> sparse.csr_array:
-        return self.words_around(_WINDOW)
-
-    def words_around(self, width: int) -> sparse.csr_array:
-        spans, offsets = self.spans.where(self.speaking), self.text.tokens.offsets
+    def words_around(self, width: int = _WINDOW) -> Bag:
+        spans, offsets = self.spans.where(self.speaks), self.text.tokens.offsets
         low, high = offsets[spans.document], offsets[spans.document + 1]
         mention, word, distance = nearby(self.text.words.word, low, spans.first, spans.stop, high, width)
         return self.text.word_bag(
-            self.clusters.of_mention[self.speaking][mention], word, self.size, 8 / (7 + distance)
+            self.clusters.of_mention[self.speaks][mention], word, self.size, 8 / (7 + distance)
         )
 
     @cached_property
-    def section_words(self) -> sparse.csr_array:
+    def section_words(self) -> Bag:
         return self.text.word_bag(self.text.token_sections, self.text.words.word, self.text.sections)
 
     @cached_property
@@ -114,9 +109,6 @@ class CandidateBatch:
     def cosines(self, space: str, queries: np.ndarray, query: np.ndarray) -> np.ndarray:
         """Of each pair's entity and its row `query` of `queries`."""
         return dots(self.vectors(space), self.slot, unit(queries), query)
-
-    def forget_vectors(self) -> None:
-        self._vectors.clear()
 
 
 def _given_rows(store: EntityStore, constraints: list[frozenset[str] | None]) -> dict[int, np.ndarray]:

@@ -9,16 +9,17 @@ from numba import njit
 from kgemb.entity_store import spellings
 from kgemb.entity_store.names import KINDS, NO_NAME
 from kgemb.entity_store.store import EntityStore
+from kgemb.features.bags import distinct
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.keys import EMPTY_KEY, extend, mix
 from kgemb.features.tokens import Tokens, form_key, name_key, ranges, word_keys
 
-# Ways to look up a name: whatever its case, exactly as written, and with an ending or article changed
-NAME, FORM, VARIANT = range(3)
-MOST_BY_NAME, MOST_BY_SPELLING, MOST_FOR_CONTEXT = 24, 8, 3
+# Ways to look up a name: whatever its case, as written, with an ending or article changed, and less a word
+NAME, FORM, VARIANT, PART = range(4)
+MOST_BY_NAME, MOST_BY_SPELLING, MOST_FOR_CONTEXT = 24, 10, 3
 _INHERITED, _WELL_KNOWN = 3, 30
 _STRENGTH = np.array([1, 0.3, 1, 0.5, 0.7], np.float32)
-_KEYS = 7
+_WAYS = np.array([NAME, FORM, *[VARIANT] * 5, *[PART] * 3])
 _THE, _S = word_keys("the s")
 _COMPANY_ENDINGS = word_keys("inc corp co ltd llc plc gmbh ag sa")
 
@@ -35,6 +36,18 @@ class Candidates(NamedTuple):
     likeness: np.ndarray  # Of the nearest spelling, for pairs that the fuzzy index found.
     inherited: np.ndarray
     given: np.ndarray
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def where(self, pairs: np.ndarray) -> "Candidates":
+        """Only these pairs, which ascend."""
+        fields = {
+            name: getattr(self, name)[pairs]
+            for name in ("cluster", "entity", "uses", "likeness", "inherited", "given")
+        }
+        return self._replace(offsets=pairs.searchsorted(self.offsets), **fields)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """For each cluster, the sum of a value over its pairs."""
@@ -68,21 +81,25 @@ def gather(
     keys = _lookup_keys(surface, _COMPANY_ENDINGS)
     names = np.where(keys == NO_NAME, -1, store.lexicon("names").find(keys.ravel()).reshape(keys.shape))
     names[~asked, VARIANT:] = -1
-    cells = store.counts("names").take(names.ravel())
-    owner, way = np.divmod(np.repeat(np.arange(names.size), np.diff(cells.indptr)), _KEYS)
+    cells = store.counts("names").cells(names.ravel())
+    owner, way = np.divmod(cells.row, len(_WAYS))
     entity, kind = np.divmod(cells.indices, KINDS)
-    column, width = np.minimum(way, VARIANT) * KINDS + kind, 3 * KINDS
-    totals = np.bincount(owner * width + column, cells.data, size * width).reshape(size, 3, KINDS)
-    named, pair = np.unique((owner << 32) + entity, return_inverse=True)
-    uses = np.bincount(pair * width + column, cells.data, (len(named) + 1) * width).reshape(-1, 3, KINDS)
+    column, width = _WAYS[way] * KINDS + kind, 4 * KINDS
+    totals = np.bincount(owner * width + column, cells.data, size * width).reshape(size, 4, KINDS)
+    named, pair = distinct((owner << 32) + entity)
+    uses = np.bincount(pair * width + column, cells.data, (len(named) + 1) * width).reshape(-1, 4, KINDS)
 
     cluster, entity = named >> 32, named & 0xFFFFFFFF
-    promise = (strength(uses[:-1]) * [1, 1, 0.2]).sum(axis=1) + 0.02 * np.log1p(
+    promise = (strength(uses[:-1]) * [1, 1, 0.2, 0.001]).sum(axis=1) + 0.02 * np.log1p(
         spellings.popularity(store, entity)
     )
     if allowed is not None:
         promise[asked[cluster] & ~allowed[entity]] = 0
+    # A part of a name has many senses, of which only the main ones matter.
+    by_part = np.flatnonzero(~uses[:-1, :PART].any(axis=(1, 2)))
+    promise[by_part[strength(uses[by_part, PART]) < 0.15 * strength(totals[cluster[by_part], PART])]] = 0
     order = np.lexsort((-promise, cluster))
+    order = order[promise[order] > 0]
     rank = rank_in_group(cluster[order])
     best = named[order[rank < np.where(asked, MOST_BY_NAME, MOST_FOR_CONTEXT)[cluster[order]]]]
     leading = order[rank < _INHERITED]
@@ -91,7 +108,7 @@ def gather(
     inherited = (np.repeat(heirs, bounds[1] - bounds[0]) << 32) + entity[leading][ranges(*bounds)[1]]
 
     familiar = strength(totals[:, NAME]) > _WELL_KNOWN
-    query, near, likeness = spellings.search(store, surface, asked * np.where(familiar, 2, MOST_BY_SPELLING))
+    query, near, likeness = spellings.search(store, surface, asked * np.where(familiar, 3, MOST_BY_SPELLING))
     fuzzy = (query.astype(np.int64) << 32) + near
 
     pairs = np.concatenate([best, inherited, fuzzy])
@@ -124,7 +141,7 @@ def _positions(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def _lookup_keys(surface: Tokens, endings: np.ndarray) -> np.ndarray:
-    keys = np.full((len(surface.offsets) - 1, _KEYS), NO_NAME, np.uint64)
+    keys = np.full((len(surface.offsets) - 1, len(_WAYS)), NO_NAME, np.uint64)
     letters = surface.letters
     for index in range(len(keys)):
         first, stop = surface.offsets[index], surface.offsets[index + 1]
@@ -132,7 +149,7 @@ def _lookup_keys(surface: Tokens, endings: np.ndarray) -> np.ndarray:
             continue
         low, high = surface.letter_offsets[first], surface.letter_offsets[stop]
         name = keys[index, NAME] = name_key(surface, first, stop)
-        keys[index, FORM] = form_key(surface, first, stop, name)
+        keys[index, FORM] = form_key(surface.case, surface.gap, first, stop, name)
         if letters[high - 1] != ord("s"):
             if high - low > 2:
                 keys[index, 2] = mix(name, ord("s"))
@@ -147,4 +164,14 @@ def _lookup_keys(surface: Tokens, endings: np.ndarray) -> np.ndarray:
             keys[index, 5] = name_key(surface, first, stop - 1)
             if article and stop - first > 2:
                 keys[index, 6] = name_key(surface, first + 1, stop - 1)
+        if stop - first > 1:
+            keys[index, 7], keys[index, 8] = (
+                name_key(surface, first + 1, stop),
+                name_key(surface, first, stop - 1),
+            )
+            if stop - first > 3:
+                keys[index, 9] = name_key(surface, stop - 2, stop)
+        elif high - low > 5:  # "boycotting" and "axiomatic"
+            for cut in range(2, 5):
+                keys[index, 5 + cut] = extend(EMPTY_KEY, letters, low, max(high - cut, low + 4))
     return keys

@@ -6,12 +6,15 @@ such as "Detroit" to "Detroit Pistons", is only noted, and the ranker weighs it.
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from kgemb.entity_store.counts import values_at
+from kgemb.entity_store.names import KINDS, LINK
 from kgemb.entity_store.spellings import acronym_keys
+from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words
 from kgemb.features import spans as wording
 from kgemb.features.spans import Spans, among, at_token, count_in
@@ -30,7 +33,7 @@ _PRONOUNS = (
 )
 _DEFINITE = word_keys("the this that these those my our your his her its their")
 _POSSESSIVE = word_keys("s")
-_RECENT, _MAX_WORDS = 24, 8
+_RECENT, _MAX_WORDS, _MUCH_LINKED = 24, 8, 25
 
 
 class Clusters(NamedTuple):
@@ -49,6 +52,7 @@ class _Mention(NamedTuple):
     acronym: int  # What its acronym would be, or 0.
     upper: bool
     person: bool
+    shortens: bool  # Its last word alone means the same.
     plural: bool
     opens: bool  # Begins a sentence, as subjects mostly do.
     constraint: Hashable
@@ -88,14 +92,14 @@ class _Document:
         return self.by_name[name]
 
     def offer_short_names(self, cluster: _Cluster, mention: _Mention) -> None:
-        if mention.person:
+        if mention.shortens:
             self.by_short_name[mention.words[-1]] = cluster
         if mention.acronym:
             self.by_short_name[~mention.acronym] = cluster
 
     def resolve(self, index: int, mention: _Mention) -> _Cluster:
         cluster = None
-        if mention.constraint is not None or mention.kind == PHRASE:
+        if mention.constraint is not None or mention.kind == PHRASE or mention.person or mention.acronym:
             pass
         elif mention.kind == NAME:
             cluster = self.by_short_name.get(~mention.key) if mention.upper else None
@@ -164,7 +168,7 @@ def resolve(
         list[int](),
     )
     bounds = np.searchsorted(spans.document, np.arange(len(text.documents) + 1)).tolist()
-    for start, stop in zip(bounds, bounds[1:], strict=False):
+    for start, stop in pairwise(bounds):
         document, opened = _Document(clusters, describes), len(clusters)
         # A headline uses the short name before the text gives the full one.
         for index in range(stop - 1, start - 1, -1):
@@ -209,6 +213,10 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
     person = (
         wording.like_full_name(surface, Words.of(store, surface).lower_share, first, stop) & ~stands_alone
     )
+    # "India" is not short for "British India": it is much used by itself, as surnames are not.
+    last = store.lexicon("names").find(at_token(surface.key, stop - 1))
+    person &= kind == NAME
+    shortens = person & (_links(store, last) < _MUCH_LINKED)
     acronym, letters = acronym_keys(surface, first, stop)
     spelt = surface.letter_offsets[stop] - surface.letter_offsets[first]
     upper = (at_token(surface.case, first) == UPPER) | (spelt == letters)
@@ -224,10 +232,16 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
         np.where((kind == NAME) & (letters >= 3) & ~upper, acronym, 0),
         upper,
         person,
+        shortens,
         plural,
         at_token(text.tokens.gap, spans.first) == SENTENCE,
     )
     return list(map(_Mention, *(c if isinstance(c, list) else c.tolist() for c in columns), constraints))
+
+
+def _links(store: EntityStore, names: np.ndarray) -> np.ndarray:
+    cells = store.counts("names").cells(names)
+    return count_in(cells.data * (cells.indices % KINDS == LINK), cells.indptr[:-1], cells.indptr[1:])
 
 
 _FIRST_PLURAL = word_keys("we us our ours ourselves")

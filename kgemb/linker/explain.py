@@ -6,6 +6,7 @@ import numpy as np
 
 from kgemb.entity_store.counts import shared_cells
 from kgemb.features.cooccurrence import rank_in_group
+from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.results import Explanation
 from kgemb.linker.rounds import Ranking
@@ -14,25 +15,32 @@ from kgemb.linker.signals import syntax, words
 _SHOWN = 5
 
 
-def explain(ranking: Ranking, ranker: Ranker) -> list[Explanation]:
-    """One explanation for each pair of the batch."""
-    batch, store, pairs = ranking.batch, ranking.batch.store, ranking.batch.pairs
+def explain(ranking: Ranking) -> list[Explanation]:
+    """One explanation for each of the ranking's pairs."""
+    batch, store, pairs = ranking.batch, ranking.batch.store, ranking.pairs
     size = len(pairs.entity)
     if not size:
         return []
-    parts = ranker.contributions(ranking.features, pairs.offsets)
+    batch.narrow(pairs)
+    screened = Ranker.screen_of(store).contributions(ranking.screened, ranking.screened_offsets)
+    ranked, unsettled = (
+        Ranker.of(store).contributions(ranking.features, pairs.offsets),
+        ranking.unsettled[pairs.cluster],
+    )
+    parts = {name: np.where(unsettled, ranked[name], screened[name][ranking.kept]) for name in ranked}
     signals = [dict(zip(parts, row, strict=True)) for row in np.stack(list(parts.values()), axis=1).tolist()]
     patterns: list[list[str]] = [[] for _ in range(size)]
     if batch.patterns is not None:
         fit = syntax.pattern_fit(batch, store)
         patterns = _strongest(size, fit.pair, fit.pattern, fit.smoothed, store.lexicon("patterns").spell)
-    seen, lift = words.telling_words(batch, store)
-    described = shared_cells(store.counts("profiles"), pairs.entity, batch.near_words, pairs.cluster)
+    near_words = batch.words_around()
+    seen, lift = words.telling_words(batch, near_words, pairs.cluster)
+    described = shared_cells(store.counts("profiles"), pairs.entity, near_words, pairs.cluster)
     cells = np.append(seen.pair, described.pair), np.append(seen.column, described.column)
     telling = _strongest(size, *cells, np.append(lift, 4 * described.weight), store.lexicon("words").spell)
-    assert batch.beliefs is not None
+    beliefs = Beliefs(batch, pairs, ranking.probabilities, ranking.open)
     near = [
-        shared_cells(store.counts(name), pairs.entity, batch.beliefs.near, pairs.cluster)
+        shared_cells(store.counts(name), pairs.entity, beliefs.near, pairs.cluster)
         for name in ("facts", "graph")
     ]
     pair, entity, _, weight = map(np.concatenate, zip(*near, strict=True))

@@ -18,9 +18,8 @@ from kgemb.features.trees import Names, Trees
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.detect import find_mentions
 from kgemb.linker.explain import explain as explain_ranking
-from kgemb.linker.ranker import Ranker
-from kgemb.linker.results import Candidate, Link
-from kgemb.linker.rounds import SURE, Ranking, rank_batch
+from kgemb.linker.results import Candidate, Link, Links
+from kgemb.linker.rounds import Ranking, rank_batch
 from kgemb.linker.text import Text
 
 BATCH_CHARS = 150_000
@@ -61,18 +60,14 @@ class Linker:
         self.store = as_store(store)
         self.type = type
         self.min_confidence = min_confidence
-        self._ranker = Ranker.of(self.store)
         self._parser: str | None = self.store.facts["parsers"][self.store.facts["lang"]]
-        self._allowed = None
-        if type is not None:
-            self._allowed = np.zeros(len(self.store), bool)
-            self._allowed[self.store.rows_of_type(type)] = True
+        self._allowed()
 
-    def link(self, document: Input, *, explain: bool = False) -> list[Link]:
+    def link(self, document: Input, *, explain: bool = False) -> Links:
         """Link a text, or a document as a dict. Given `mentions` are linked as they are, in their order."""
         return self.link_many([document], explain=explain)[0]
 
-    def link_many(self, documents: Iterable[Input], *, explain: bool = False) -> list[list[Link]]:
+    def link_many(self, documents: Iterable[Input], *, explain: bool = False) -> list[Links]:
         """One list of links for each document. This is much faster than a loop over `link`."""
         if isinstance(documents, str | Mapping | Document):
             raise KgembError("link_many takes a list of documents. For one document, call link.")
@@ -80,7 +75,7 @@ class Linker:
 
     def stream(
         self, documents: Iterable[Input], *, explain: bool = False, candidates: bool = True
-    ) -> Iterator[tuple[Document, list[Link]]]:
+    ) -> Iterator[tuple[Document, Links]]:
         """Each document with its links, a batch at a time, in flat memory. Without `candidates`, a link lists only its best."""
         for batch in in_batches(map(as_document, documents)):
             yield from zip(batch, self._link_batch(batch, explain, candidates), strict=True)
@@ -94,7 +89,7 @@ class Linker:
         if raw.any():
             spans = spans.followed_by(find_mentions(text, raw, self._find_names if self._parser else None))
         return CandidateBatch(
-            text, spans, choices + [None] * (spans.size - len(choices)), self._allowed
+            text, spans, choices + [None] * (spans.size - len(choices)), self._allowed()
         ), spans
 
     def one_thread(self) -> AbstractContextManager[Any]:
@@ -104,15 +99,23 @@ class Linker:
     def parse(self, sentences: list[str]) -> Trees:
         return load_parser(self._parser).parse(sentences)
 
+    def _allowed(self) -> np.ndarray | None:
+        if (entity_type := self.type) is None:
+            return None
+        store = self.store
+        return store.cached(
+            f"type {entity_type}", lambda: np.isin(np.arange(len(store)), store.rows_of_type(entity_type))
+        )
+
     def _find_names(self, sentences: list[str]) -> Names:
         return load_parser(self._parser).find_names(sentences)
 
-    def _link_batch(self, documents: list[Document], explain: bool, every: bool) -> list[list[Link]]:
+    def _link_batch(self, documents: list[Document], explain: bool, every: bool) -> list[Links]:
         with self.one_thread():
             batch, spans = self.prepare(documents)
-            links: list[list[Link]] = [[] for _ in documents]
+            links = [Links(document.text) for document in documents]
             if spans.size:
-                ranking = rank_batch(batch, self._ranker, self.parse if self._parser else None, SURE)
+                ranking = rank_batch(batch, self.parse if self._parser else None)
                 for document, link in zip(
                     spans.document.tolist(), self._links(ranking, spans, explain, every), strict=True
                 ):
@@ -120,8 +123,8 @@ class Linker:
         return links
 
     def _links(self, ranking: Ranking, spans: Spans, explain: bool, every: bool) -> Iterator[Link]:
-        batch, pairs = ranking.batch, ranking.batch.pairs
-        order = np.lexsort((-ranking.scores, pairs.cluster))
+        batch, pairs = ranking.batch, ranking.pairs
+        order = ranking.best_first()
         order = order[
             batch.asked[pairs.cluster] & (every | (np.arange(len(order)) == pairs.offsets[pairs.cluster]))
         ]
@@ -131,11 +134,11 @@ class Linker:
             ranking.scores[order].tolist(),
         ]
         if explain:
-            explanations = explain_ranking(ranking, self._ranker)
+            explanations = explain_ranking(ranking)
             columns.append([explanations[pair] for pair in order.tolist()])
         candidates = list(map(Candidate, *columns))
         bounds = np.searchsorted(pairs.cluster[order], np.arange(batch.size + 1)).tolist()
-        nil, numbers = ranking.outcomes()[1].tolist(), dict[int, dict[int, int]]()
+        nil, numbers = ranking.nil().tolist(), dict[int, dict[int, int]]()
         clusters = batch.clusters.of_mention[batch.asked_mentions].tolist()
         fields = (
             spans.document.tolist(),

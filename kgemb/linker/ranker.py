@@ -9,9 +9,10 @@ import numpy as np
 from numba import njit
 
 from kgemb.entity_store.store import EntityStore
-from kgemb.linker.signals import COLUMNS, DEFAULT_WEIGHTS
+from kgemb.linker.signals import BY_NAME, COLUMNS, DEFAULT_WEIGHTS
 
-HIDDEN = 64, 32
+HIDDEN, SCREEN_HIDDEN = (96, 48), (48, 24)
+SCREEN_WIDTH = COLUMNS[BY_NAME[-1]].stop
 
 
 class Ranker(NamedTuple):
@@ -23,18 +24,26 @@ class Ranker(NamedTuple):
     output: np.ndarray
 
     @classmethod
-    def default(cls, seed: int = 0) -> "Ranker":
+    def default(cls, seed: int = 0, screen: bool = False) -> "Ranker":
         """The signals' own weights, beside a network that adds nothing until it is trained."""
-        rng, sizes = np.random.default_rng(seed), (2 * len(DEFAULT_WEIGHTS), *HIDDEN)
+        linear, hidden = (
+            (DEFAULT_WEIGHTS[:SCREEN_WIDTH], SCREEN_HIDDEN) if screen else (DEFAULT_WEIGHTS, HIDDEN)
+        )
+        rng, sizes = np.random.default_rng(seed), (2 * len(linear), *hidden)
         first, second = (
             rng.standard_normal(sizes[i : i + 2], np.float32) * (2 / sizes[i]) ** 0.5 for i in (0, 1)
         )
-        zeros = (np.zeros(size, np.float32) for size in (*HIDDEN, HIDDEN[1]))
-        return cls(DEFAULT_WEIGHTS.copy(), first, next(zeros), second, *zeros)
+        zeros = (np.zeros(size, np.float32) for size in (*hidden, hidden[1]))
+        return cls(linear.copy(), first, next(zeros), second, *zeros)
 
     @classmethod
     def of(cls, store: EntityStore) -> "Ranker":
         return store.group("ranker", cls, cls.default)
+
+    @classmethod
+    def screen_of(cls, store: EntityStore) -> "Ranker":
+        """The first round's ranker, which sees only the signals that need no context."""
+        return store.group("screen", cls, lambda: cls.default(screen=True))
 
     def layers(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Both hidden layers and the scores, from `with_shortfalls` of the features."""

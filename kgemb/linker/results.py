@@ -41,6 +41,19 @@ class Link(Struct, gc=False):
     nil_id: str | None = None  # Shared across documents by `cluster_nil`.
 
 
+class Links(list[Link]):
+    """The links of one text: a list, which a notebook shows as the text with its links marked."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.text = text
+
+    def _repr_html_(self) -> str:
+        from kgemb.linker.display import render_links
+
+        return render_links(self.text, self)
+
+
 def as_record(document: Document, links: list[Link], explain: bool = False) -> dict[str, Any]:
     """A linked document in the input format, so that it can be read again."""
     mentions: list[dict[str, Any]] = []

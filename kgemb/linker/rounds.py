@@ -1,9 +1,16 @@
-"""Rank in three rounds: each mention alone, then beside the others, then with parses where doubt remains."""
+"""Rank in three rounds, each of which spends more on fewer mentions.
+
+The first screens all candidates by name alone. The second adds the context and the other mentions. The
+third looks at the other mentions again, as they now stand, and parses where two candidates still contend.
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from kgemb.entity_store.store import EntityStore
+from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.sentences import mention_patterns
 from kgemb.features.trees import Trees
 from kgemb.linker import signals
@@ -11,63 +18,126 @@ from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.ranker import Ranker, probabilities
 
-# A cluster whose likeliest outcome is less sure than this is parsed, in at most so many of its sentences.
-SURE, _PARSED_MENTIONS = 0.9, 3
-
 Parse = Callable[[list[str]], Trees] | None
 
 
+class Shortcuts(NamedTuple):
+    """Probabilities at which work is saved."""
+
+    dropped: float  # A candidate below this after the first round is out.
+    settled: float  # An outcome this sure after the first round stands,
+    settled_context: float  # as does this, for a name that was not asked for,
+    sure: float  # and this after the second round.
+    contends: float  # A runner-up this likely has the mention parsed.
+
+    @classmethod
+    def of(cls, store: EntityStore) -> "Shortcuts":
+        """Weights that were not learned from many examples are not trusted with any."""
+        return cls(0.002, 0.985, 0.7, 0.9, 0.08) if store.facts.get("calibrated") else cls(0, 2, 2, 2, 0)
+
+
+_ALWAYS_KEPT, _PARSED_MENTIONS = 3, 2
+
+
+def name_features(batch: CandidateBatch) -> np.ndarray:
+    return signals.compute(batch, signals.BY_NAME)
+
+
 class Ranking:
-    """The features and probabilities of one batch, as they stand after each round."""
+    """The `pairs` that passed the screen, with their features and probabilities as they now stand."""
 
     def __init__(self, batch: CandidateBatch) -> None:
-        self.batch = batch
-        self.features = np.zeros((len(batch.slot), len(signals.FEATURES)), np.float32)
-        self.scores = self.probabilities = np.zeros(len(batch.slot))
-        self._fill(signals.LOCAL)
+        self.batch, self.shortcuts = batch, Shortcuts.of(batch.store)
+        self.screened, self.pairs = name_features(batch), batch.pairs
+        self.screened_offsets = self.pairs.offsets
+        self._set_scores(Ranker.screen_of(batch.store).scores(self.screened, self.pairs.offsets))
+        asked, order = batch.asked[self.pairs.cluster], self.best_first()
+        rank = np.empty_like(order)
+        rank[order] = rank_in_group(self.pairs.cluster)
+        likely = self.probabilities >= self.shortcuts.dropped * np.where(asked, 1, 20)
+        self.kept = np.flatnonzero(likely | self.pairs.given | (asked & (rank < _ALWAYS_KEPT)))
+        self.pairs = self.pairs.where(self.kept)
+        self._set_scores(self.scores[self.kept])
+        self.features = np.zeros((len(self.kept), len(signals.FEATURES)), np.float32)
+        self.features[:, : self.screened.shape[1]] = self.screened[self.kept]
+        self.unsettled = self.sureness() < np.where(
+            batch.asked, self.shortcuts.settled, self.shortcuts.settled_context
+        )
+        self.reopen(self.unsettled)
 
-    def rank(self, ranker: Ranker) -> None:
-        self.scores = ranker.scores(self.features, self.batch.pairs.offsets)
-        self.probabilities = probabilities(self.scores, self.batch.pairs.offsets)
+    def reopen(self, clusters: np.ndarray) -> bool:
+        """Let the next steps work on just these clusters. Says whether they have any pair."""
+        self.open = np.flatnonzero(clusters[self.pairs.cluster])
+        self.batch.narrow(self.pairs.where(self.open))
+        return len(self.open) > 0
+
+    def add(self, names: tuple[str, ...]) -> None:
+        columns = slice(signals.COLUMNS[names[0]].start, signals.COLUMNS[names[-1]].stop)
+        self.features[self.open, columns] = signals.compute(self.batch, names)
 
     def look_around(self) -> None:
-        self.batch.beliefs = Beliefs(self.batch, self.probabilities)
-        self._fill(signals.COLLECTIVE)
+        self.batch.beliefs = Beliefs(self.batch, self.pairs, self.probabilities, self.open)
+        self.add(signals.COLLECTIVE)
 
-    def parse_doubtful(self, parse: Parse, sure: float = SURE) -> None:
-        batch, store = self.batch, self.batch.store
-        if not store.lexicon("patterns").size or "syntax" in store.facts.get("without", ()):
-            return
-        best, nil = self.outcomes()
-        doubtful = batch.asked & (np.maximum(np.append(self.probabilities, 0)[best], nil) < sure)
+    def parse_contested(self, parse: Parse, contends: float) -> None:
+        batch, order = self.batch, self.best_first()
+        runners_up = order[(rank_in_group(self.pairs.cluster) == 1) & (self.probabilities[order] >= contends)]
+        contested = np.zeros(batch.size, bool)
+        contested[self.pairs.cluster[runners_up]] = True
+        contested &= batch.asked & (batch.pairs.sizes > 0)
         mentions = np.flatnonzero(
-            doubtful[batch.clusters.of_mention] & (batch.rank_in_cluster < _PARSED_MENTIONS)
+            contested[batch.clusters.of_mention] & (batch.rank_in_cluster < _PARSED_MENTIONS)
         )
-        if len(mentions):
+        if len(mentions) and batch.store.lexicon("patterns").size:
             found = mention_patterns(
                 batch.text.documents, batch.text.tokens, batch.spans.where(mentions), parse
             )
             batch.patterns = found._replace(mention=mentions[found.mention])
-            self._fill(("syntax",))
+            self.add(("syntax",))
 
-    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each cluster, its likeliest pair (-1 if it has none) and the probability of NIL."""
-        pairs = self.batch.pairs
-        order = np.append(np.lexsort((-self.probabilities, pairs.cluster)), -1)
-        best = np.where(np.diff(pairs.offsets) > 0, order[pairs.offsets[:-1]], -1)
-        return best, (1 - pairs.sum(self.probabilities)).clip(0, 1)
+    def rank(self) -> None:
+        self.scores[self.open] = Ranker.of(self.batch.store).scores(
+            self.features[self.open], self.batch.pairs.offsets
+        )
+        self._set_scores(self.scores)
 
-    def _fill(self, names: tuple[str, ...]) -> None:
-        if len(self.features):
-            signals.fill(self.features, self.batch, names)
+    def best_first(self) -> np.ndarray:
+        return np.lexsort((-self.scores, self.pairs.cluster))
+
+    def nil(self) -> np.ndarray:
+        """Each cluster's probability of NIL."""
+        return (1 - self.pairs.sum(self.probabilities)).clip(0, 1)
+
+    def sureness(self) -> np.ndarray:
+        """The probability of each cluster's likeliest outcome."""
+        sureness = self.nil()
+        np.maximum.at(sureness, self.pairs.cluster, self.probabilities)
+        return sureness
+
+    def _set_scores(self, scores: np.ndarray) -> None:
+        self.scores, self.probabilities = scores, probabilities(scores, self.pairs.offsets)
 
 
-def rank_batch(batch: CandidateBatch, ranker: Ranker, parse: Parse, sure: float = SURE) -> Ranking:
+def rank_batch(batch: CandidateBatch, parse: Parse) -> Ranking:
     ranking = Ranking(batch)
-    ranking.rank(ranker)
+    if not (ranking.unsettled & batch.asked & (ranking.pairs.sizes > 0)).any():
+        ranking.unsettled[:] = False
+        return ranking
+    ranking.add(signals.BY_CONTEXT)
     ranking.look_around()
-    ranking.rank(ranker)
-    ranking.parse_doubtful(parse, sure)
-    ranking.look_around()
-    ranking.rank(ranker)
+    ranking.rank()
+    if ranking.reopen(ranking.unsettled & batch.asked & (ranking.sureness() < ranking.shortcuts.sure)):
+        ranking.look_around()
+        ranking.parse_contested(parse, ranking.shortcuts.contends)
+        ranking.rank()
+    return ranking
+
+
+def featurize(batch: CandidateBatch, parse: Parse) -> Ranking:
+    """Every signal for the asked clusters that the screen leaves open, which is what the ranker learns from."""
+    ranking = Ranking(batch)
+    if ranking.reopen(ranking.unsettled & batch.asked):
+        ranking.add(signals.BY_CONTEXT)
+        ranking.look_around()
+        ranking.parse_contested(parse, ranking.shortcuts.contends / 2)
     return ranking

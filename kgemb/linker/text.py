@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from kgemb.corpus.records import Document
-from kgemb.entity_store.counts import MAX_COLUMNS
 from kgemb.entity_store.names import Matches, match_names
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words, idf
-from kgemb.features.cooccurrence import tally
+from kgemb.features.bags import Bag, distinct
 from kgemb.features.spans import has_capital
 from kgemb.features.tokens import tokenize
 from kgemb.linker.products import sum_rows
@@ -47,16 +45,13 @@ class Text:
 
     def word_bag(
         self, rows: np.ndarray, words: np.ndarray, size: int, weights: np.ndarray | None = None
-    ) -> sparse.csr_array:
+    ) -> Bag:
         known = words >= 0
-        bag = tally(
-            rows[known], words[known], (size, MAX_COLUMNS), None if weights is None else weights[known]
-        )
-        bag.data = np.sqrt(bag.data) * idf(self.store, bag.indices)
-        return bag
+        bag = Bag.of(rows[known], words[known], size, None if weights is None else weights[known])
+        return bag._replace(data=np.sqrt(bag.data) * idf(self.store, bag.indices))
 
-    def embed_words(self, bag: sparse.csr_array) -> np.ndarray:
-        words, local = np.unique(bag.indices, return_inverse=True)
+    def embed_words(self, bag: Bag) -> np.ndarray:
+        words, local = distinct(bag.indices)
         return sum_rows(bag.indptr, local, bag.data, self.store.space("words_basis").take(words))
 
     def document_vectors(self) -> np.ndarray:

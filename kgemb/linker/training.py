@@ -1,6 +1,5 @@
 """Fit the ranker to labelled clusters, with signals dropped at random so that it copes when they are absent."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,9 @@ from kgemb.features.tokens import ranges
 from kgemb.linker.ranker import Ranker, probabilities, with_shortfalls
 from kgemb.linker.signals import COLUMNS
 
-# The first round has none of the last three, and the second no syntax.
-DROPPED = {("words",): 0.06, ("description",): 0.1, ("syntax",): 0.15, ("coherence", "relational"): 0.12}
-_BATCH, _LANES, _RATE = 256, 2, 4e-3
+# The second round never has syntax.
+DROPPED = {("words",): 0.06, ("description",): 0.1, ("syntax",): 0.25, ("coherence", "relational"): 0.12}
+_BATCH, _LANES, _RATE = 256, 2, 8e-3
 # The weights are drawn towards where they started as strongly as this many examples would draw them away.
 _PRIOR_EXAMPLES = 1.0
 
@@ -48,13 +47,11 @@ def fit_ranker(
     epochs: int,
     seed: int,
     threads: int | None,
-    anchor: Ranker | None = None,
-    dropped: Mapping[tuple[str, ...], float] = DROPPED,
 ) -> Ranker:
-    """Adam on the cross-entropy. With few examples the result stays near `anchor`, by default `start`."""
+    """Adam on the cross-entropy. With few examples the result stays near `start`."""
     if not examples.size:
         return start
-    rng, anchor = np.random.default_rng(seed), anchor or start
+    rng = np.random.default_rng(seed)
     ranker = Ranker(*(np.array(weights) for weights in start))
     means, squares = ([np.zeros_like(weights) for weights in start] for _ in range(2))
     batches = [
@@ -64,19 +61,19 @@ def fit_ranker(
     ]
     with Workers(threads) as workers:
         for step, batch in enumerate(batches, 1):
-            lanes, draws = np.array_split(batch, _LANES), rng.random((_LANES, len(dropped), len(batch)))
+            lanes, draws = np.array_split(batch, _LANES), rng.random((_LANES, len(DROPPED), len(batch)))
             gradients: list[Ranker] = [ranker] * _LANES
 
             def run(lane: int) -> None:
                 some = examples.of(lanes[lane])  # noqa: B023
                 some = some._replace(features=some.features.astype(np.float32))
-                _drop_signals(some, dropped, draws[lane])  # noqa: B023
+                _drop_signals(some, draws[lane])  # noqa: B023
                 gradients[lane] = gradient(ranker, some)  # noqa: B023
 
             workers.each(run, _LANES)
             rate = _RATE * min(step / 20, 1) * (1 - (step - 1) / len(batches))
             for weights, home, mean, square, *parts in zip(
-                ranker, anchor, means, squares, *gradients, strict=True
+                ranker, start, means, squares, *gradients, strict=True
             ):
                 slope = sum(parts) / len(batch) + (weights - home) * (_PRIOR_EXAMPLES / examples.size)
                 mean += 0.1 * (slope - mean)
@@ -85,9 +82,9 @@ def fit_ranker(
     return ranker
 
 
-def _drop_signals(examples: Examples, dropped: Mapping[tuple[str, ...], float], draws: np.ndarray) -> None:
+def _drop_signals(examples: Examples, draws: np.ndarray) -> None:
     sizes = np.diff(examples.offsets)
-    for (names, chance), draw in zip(dropped.items(), draws, strict=True):
+    for (names, chance), draw in zip(DROPPED.items(), draws, strict=True):
         rows = np.flatnonzero(np.repeat(draw[: examples.size] < chance, sizes))
         for name in names:
             examples.features[rows, COLUMNS[name]] = 0

@@ -156,7 +156,12 @@ def _run_stages(
         return with_corpus(with_words(empty, WordCounts.background(settings.lang)), main, knowledge, work)
 
     store = work.stage("count", (main, knowledge, text), empty, count)
-    parsing = keys["count"], parser_version(empty.facts["parsers"][settings.lang]), settings.features, settings.seed
+    parsing = (
+        keys["count"],
+        parser_version(empty.facts["parsers"][settings.lang]),
+        settings.features,
+        settings.seed,
+    )
     store = work.stage("parse", parsing, store, lambda s: with_patterns(s, main, corpus.redirects, work))
     work.executor.release()
     for name, space in SPACES.items():

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 from scipy import sparse
 
 from kgemb.corpus import Document, Entity, Redirect, Triple, resolve_redirects
@@ -50,11 +51,10 @@ class Labels:
 
 
 def labels_in(documents: Iterable[Document]) -> Counter[str]:
-    labels: Counter[str] = Counter()
+    labels: Counter[Any] = Counter()
     for document in documents:
-        labels.update(
-            x for x in (document.entity, *(m.entity for m in document.mentions or ())) if isinstance(x, str)
-        )
+        labels.update([document.entity, *[mention.entity for mention in document.mentions or ()]])
+    del labels[None], labels[UNSET]
     return labels
 
 
@@ -81,24 +81,27 @@ def with_corpus(
     store = catalogue.with_facts(store, knowledge.triples)
     if not shards:
         return store
+    rows = (labels.rows(store, joined.split("\0")) for joined in shard_labels)
+    store, uses = with_contexts(store, shards, rows, work)
+    return _with_occurrences(names.with_names(store, uses), shards, work)
+
+
+def with_contexts(
+    store: EntityStore, shards: Sequence[Shard], rows: Iterable[dict[str, int]], work: Workspace
+) -> tuple[EntityStore, NameUses]:
+    """Count what stands around the mentions, and give the names they use. `rows` numbers each shard's labels."""
     shared, features = work.share(store, *SHARED_PARTS), work.settings.features
-    tasks = (
-        (shard, work.folder, shared, labels.rows(store, joined.split("\0")), features)
-        for shard, joined in zip(shards, shard_labels, strict=True)
-    )
+    tasks = ((s, work.folder, shared, r, features) for s, r in zip(shards, rows, strict=True))
     sums, uses = {name: RunningSum() for name in ("words", "pages", "graph")}, []
     for more_uses, matrices in work.map("contexts", _count, tasks, len(shards)):
         uses.append(more_uses)
         for name, matrix in matrices.items():
             sums[name].add(matrix)
-    store = store.changed(
-        {f"counts.{name}": store.counts(name).plus(sums.pop(name).total()) for name in list(sums)}
-    )
+    counts = {f"counts.{name}": store.counts(name).plus(sums.pop(name).total()) for name in list(sums)}
     joined = NameUses.join(uses)
-    uses_of = added(store.array("entities.uses"), joined.entity)
-    return _with_occurrences(
-        names.with_names(store, joined).changed({"entities.uses": uses_of}), shards, work
-    )
+    return store.changed(
+        counts | {"entities.uses": added(store.array("entities.uses"), joined.entity)}
+    ), joined
 
 
 def _entities(store: EntityStore, knowledge: Knowledge, labels: Labels, links: Counter[str]) -> list[Entity]:
@@ -147,7 +150,7 @@ def _count(
 
 
 def _with_occurrences(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
-    shared = work.share(store, "lexicon.names", "names.lengths")
+    shared = work.share(store, "lexicon.names", "names.lengths", "names.reach")
     occurrences = np.zeros(store.lexicon("names").size)
     for rows, counts in work.map(
         "names", _occurrences, ((s, work.folder, shared) for s in shards), len(shards)

@@ -11,6 +11,8 @@ Result = TypeVar("Result")
 
 # Each worker is one core's worth of work.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# Loky would take the mapped pages of a store for a leak, and restart the worker.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 # Workers leave by themselves if their parent is killed.
 _IDLE_SECONDS = 60
 
@@ -44,7 +46,9 @@ class Executor:
             yield from (function(*task) for task in chain(head, tasks))
             return
         if self._pool is None:
-            self._pool = loky.ProcessPoolExecutor(self.threads, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+            self._pool = loky.ProcessPoolExecutor(
+                self.threads, timeout=_IDLE_SECONDS, env=_ONE_THREAD | _NO_RESTARTS
+            )
         running: deque[Any] = deque()
         for task in chain(head, tasks):
             running.append(self._pool.submit(function, *task))

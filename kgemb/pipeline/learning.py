@@ -10,20 +10,18 @@ from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.linker import Linker, in_batches
 from kgemb.linker.ranker import Ranker
-from kgemb.linker.rounds import rank_batch
+from kgemb.linker.rounds import featurize, name_features
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.counting import Labels
 from kgemb.pipeline.parsing import cached_parse
 from kgemb.pipeline.views import restyle
 from kgemb.pipeline.workspace import Workspace, open_shared
 
-# The first, rough ranker only has to give the later rounds sensible beliefs to look at.
-_ROUGH_SHARE, _ROUGH_EPOCHS, _EPOCHS = 0.2, 6, 6
-_LEAST_STEPS, _MOST_EPOCHS = 300, 20
+_EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 7, 300, 20
+# From this many examples on, probabilities are good enough to save work by.
+_CALIBRATED_FROM = 5000
 # So many examples stay in the store, as numbers, so that later training does not unlearn them.
-_REHEARSED = 12_000
-# More is parsed than at link time, so that the syntax signal has enough examples.
-_SURE_IN_TRAINING = 0.97
+_REHEARSED = 25_000
 
 
 def labelled(documents: Sequence[Document], labels: Labels) -> list[Document]:
@@ -41,19 +39,19 @@ def labelled(documents: Sequence[Document], labels: Labels) -> list[Document]:
 
 
 def collect_examples(
-    store: EntityStore, documents: Sequence[Document], work: Workspace, restyled: bool
+    store: EntityStore, documents: Sequence[Document], work: Workspace, restyled: bool, screen: bool = False
 ) -> Examples:
-    """The features of every labelled cluster, as the store's present ranker brings them to the last round."""
+    """The features of the labelled clusters: all of them for the screen, or else those that it leaves open."""
     shared, batches = work.share(store, ""), list(in_batches(documents))
     tasks = (
-        (shared, batch, work.folder, (work.settings.seed, n) if restyled else None)
-        for n, batch in enumerate(batches)
+        (shared, batch, work.folder, (work.settings.seed, screen, number) if restyled else None, screen)
+        for number, batch in enumerate(batches)
     )
     return Examples.join(list(work.map("examples", _examples, tasks, len(batches))))
 
 
 def _examples(
-    shared: Path, documents: list[Document], folder: Path, seed: tuple[int, int] | None
+    shared: Path, documents: list[Document], folder: Path, seed: tuple[int, ...] | None, screen: bool
 ) -> Examples:
     store = open_shared(shared)
     if seed is not None:
@@ -61,27 +59,33 @@ def _examples(
     linker, parser = Linker(store), store.facts["parsers"][store.facts["lang"]]
     with linker.one_thread():
         batch, _ = linker.prepare(documents)
-        parse = None if parser is None else lambda texts: cached_parse(parser, texts, folder)
-        ranking = rank_batch(batch, Ranker.of(store), parse, _SURE_IN_TRAINING)
+        if screen:
+            features = name_features(batch)
+        else:
+            ranking = featurize(
+                batch, None if parser is None else lambda texts: cached_parse(parser, texts, folder)
+            )
+            features = ranking.features[ranking.open]
     rows = store.entities.rows([m.entity or "" for document in documents for m in document.mentions or ()])
     clusters, first = np.unique(batch.clusters.of_mention[batch.asked_mentions], return_index=True)
-    gold = np.full(batch.size, -1)
+    gold, pairs = np.full(batch.size, -1), batch.pairs
     gold[clusters] = rows[first]
-    pairs = batch.pairs
-    examples = Examples(
-        ranking.features.astype(np.float16), pairs.offsets, pairs.entity == gold[pairs.cluster]
-    )
-    return examples.of(clusters[np.diff(pairs.offsets)[clusters] > 0])
+    examples = Examples(features.astype(np.float16), pairs.offsets, pairs.entity == gold[pairs.cluster])
+    return examples.of(clusters[pairs.sizes[clusters] > 0])
 
 
 def with_ranker(store: EntityStore, documents: Sequence[Document], work: Workspace) -> EntityStore:
-    if not documents:
+    """Learn the screen, and then the ranker on what the screen lets through."""
+    if not documents or not len(store):
         return store
-    settings, default = work.settings, Ranker.default(work.settings.seed)
-    ranker, rough = default, documents[:: round(1 / _ROUGH_SHARE)]
-    for chosen, epochs in ((rough, _ROUGH_EPOCHS), (documents, _EPOCHS)):
-        examples = collect_examples(store.changed({"ranker": ranker}), chosen, work, restyled=True)
-        ranker = fit_ranker(default, examples, epochs_for(examples, epochs), settings.seed, settings.threads)
+    seed, threads = work.settings.seed, work.settings.threads
+    examples = collect_examples(store, documents, work, restyled=True, screen=True)
+    screen = fit_ranker(
+        Ranker.default(seed, screen=True), examples, epochs_for(examples, _EPOCHS // 2), seed, threads
+    )
+    store = store.changed({"screen": screen}, calibrated=examples.size >= _CALIBRATED_FROM)
+    examples = collect_examples(store, documents, work, restyled=True)
+    ranker = fit_ranker(Ranker.default(seed), examples, epochs_for(examples, _EPOCHS), seed, threads)
     rehearsal = examples.of(np.arange(0, examples.size, -(-examples.size // _REHEARSED) or 1))
     return store.changed({"ranker": ranker, "rehearsal": rehearsal})
 

@@ -11,7 +11,7 @@ from kgemb.entity_store.counts import MAX_COLUMNS, values_at
 from kgemb.entity_store.names import added
 from kgemb.entity_store.store import EntityStore
 from kgemb.features.cooccurrence import tally
-from kgemb.features.parsers import load_parser
+from kgemb.features.parsers import load_parser, parser_version
 from kgemb.features.sentences import mention_patterns, sentence_starts
 from kgemb.features.trees import Trees
 from kgemb.pipeline.counting import Labels, RunningSum, labels_in
@@ -102,7 +102,7 @@ def _find_patterns(
 
 def cached_parse(parser: str, sentences: list[str], folder: Path) -> Trees:
     """Keyed by the parser and the text alone, so that new patterns or settings need no new parse."""
-    path = folder / f"{digest(parser, sentences)}.trees"
+    path = folder / f"{digest(parser_version(parser), sentences)}.trees"
     if path.exists():
         path.touch()  # Marks it as in use for the clean-up.
         return Trees.load(path)

@@ -13,11 +13,12 @@ from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.names import CARRIED, KINDS
 from kgemb.entity_store.store import EntityStore
 from kgemb.features.cooccurrence import tally
+from kgemb.features.tokens import string_keys
 from kgemb.pipeline import catalogue
 from kgemb.pipeline.combining import with_index
 from kgemb.pipeline.settings import Settings
 
-_COUNTS = ("words", "pages", "patterns", "profiles", "types", "hints")
+_COUNTS = ("words", "pages", "patterns", "mined", "profiles", "types", "hints")
 
 
 def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> EntityStore:
@@ -38,7 +39,7 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
     for name in _COUNTS:
         counts = store.counts(name)
         changes[f"counts.{name}"] = Counts.of(counts.take(kept))
-        if name in ("words", "pages", "patterns") and len(merged):
+        if name in ("words", "pages", "patterns", "mined") and len(merged):
             cells = counts.take(merged).tocoo()
             passed = tally(heir[merged][cells.row], cells.col, (len(kept), MAX_COLUMNS), cells.data)
             changes[f"counts.{name}"] = changes[f"counts.{name}"].plus(passed)
@@ -60,7 +61,19 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
         result = catalogue.with_entities(
             result, [_joined(record(target[row]), record(row)) for row in merged]
         )
-    return with_index(result, settings.seed)
+    return with_index(
+        _forgetting(result, [store.entities.record(row) for row in np.flatnonzero(target < 0)]), settings.seed
+    )
+
+
+def _forgetting(store: EntityStore, dropped: list[Entity]) -> EntityStore:
+    """Erase the types and words that only the dropped records had."""
+    types, words = store.lexicon("types"), store.lexicon("words")
+    unused = np.setdiff1d(np.arange(types.size), store.counts("types").take(np.arange(len(store))).indices)
+    own = catalogue.table_words(dropped).total
+    entries = words.find(string_keys(list(own)))
+    private = entries[(entries >= 0) & (values_at(store.array("words.total"), entries) <= list(own.values()))]
+    return store.changed({"lexicon.types": types.erased(unused), "lexicon.words": words.erased(private)})
 
 
 def _moved(rows: np.ndarray, columns: np.ndarray, data: np.ndarray, size: int) -> sparse.csr_array:

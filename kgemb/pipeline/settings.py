@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from kgemb.errors import KgembError
+from kgemb.pipeline.mining.settings import Mining
 
 Count = Annotated[int, Meta(ge=1)]
 
@@ -24,8 +25,7 @@ class WordSpace(Struct, forbid_unknown_fields=True):
 
 class Training(Struct, forbid_unknown_fields=True):
     held_out_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
-    held_out_links: Count = 70_000
-    without: list[str] = []
+    held_out_links: Count = 150_000
 
 
 class Settings(Struct, forbid_unknown_fields=True):
@@ -40,6 +40,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     syntax: dict[str, Any] = {}
     graph: dict[str, Any] = {}
     relations: dict[str, Any] = {}
+    mining: Mining = msgspec.field(default_factory=Mining)
     linker: Training = msgspec.field(default_factory=Training)
 
 

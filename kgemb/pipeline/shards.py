@@ -9,7 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from kgemb.corpus import Block, Document, Entity, Redirect, read_blocks
+from kgemb.linker.linker import in_batches
 from kgemb.pipeline.workspace import Workspace, digest, write_whole
+
+_REGROUPED_CHARS = 3_000_000
 
 
 class Shard(Struct, frozen=True):
@@ -43,6 +46,12 @@ def split(shards: Sequence[Shard], share: float) -> tuple[list[Shard], list[Shar
     return [Shard(shard.file, 0, share) for shard in shards], [
         Shard(shard.file, share, 1) for shard in shards
     ]
+
+
+def regrouped(shards: Sequence[Shard], folder: Path) -> list[Shard]:
+    """The few documents that these shards select, in few files."""
+    documents = (document for shard in shards for document in shard.documents(folder))
+    return [write_shard(batch, folder) for batch in in_batches(documents, _REGROUPED_CHARS)]
 
 
 def read_corpus(sources: Iterable[Any], work: Workspace) -> Corpus:

@@ -11,15 +11,18 @@ import numpy as np
 from scipy import sparse
 
 from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.names import KINDS
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import Vectors, chunks, grown, unit
 from kgemb.entity_store.words import idf
-from kgemb.factorize import ComplEx, LogisticMF, embed_graph, fold_in_entities, ppmi, sparse_dot
+from kgemb.errors import KgembError
+from kgemb.factorize import ComplEx, LogisticMF, embed_graph, fold_in_entities, ppmi, rivals, sparse_dot
 from kgemb.factorize.complex_product import conjugate, query_vectors
 from kgemb.pipeline.settings import Settings
 
 # A basis is learned from the best-attested rows and columns; the other rows are folded in.
 _MOST_ROWS, _MOST_COLUMNS, _MOST_SYNTAX_ROWS = 80_000, 60_000, 150_000
+_LEAST_FOR_TUNING = 20
 _SYNTAX_COLUMNS = ("patterns", "types", "hints")
 _SOURCES = {
     "words": ("words", "pages", "profiles"),
@@ -183,7 +186,36 @@ def fit_syntax(store: EntityStore, settings: Settings) -> EntityStore:
         chosen = slice(start, start := start + len(columns[name]))
         changes[f"vectors.{name}"] = _spread(columns[name], model.column_vectors[chosen])
         changes[f"{name}.bias"] = model.column_bias[chosen].copy()
-    return fold_syntax(based.changed(changes), np.arange(len(store)), settings)
+    return with_tuned_patterns(fold_syntax(based.changed(changes), np.arange(len(store)), settings), settings)
+
+
+def with_tuned_patterns(store: EntityStore, settings: Settings) -> EntityStore:
+    """Pattern vectors for the linker, tuned against the entities that share a name."""
+    columns, evidence = store.array("syntax.patterns", np.int64), _evidence(store, ("patterns",))
+    # A rare entity's vector is little but its own few patterns, so it would give them away.
+    rows = _strongest(evidence, _MOST_ROWS, min(_LEAST_FOR_TUNING, np.quantile(evidence, 0.9) / 2 + 1))
+    counts = _restricted(store.counts("patterns").take(rows), columns)
+    filled = np.flatnonzero(np.diff(counts.indptr))
+    if len(filled) < 2:
+        return store.changed({"vectors.tuned": Vectors.empty(), "tuned.bias": np.empty(0, np.float32)})
+    rows, counts = rows[filled], counts[filled]
+    uses = store.counts("names").take(np.arange(store.lexicon("names").size))
+    uses.indices //= KINDS
+    uses.sum_duplicates()
+    groups = _restricted(uses, rows).sqrt()
+    groups = groups[np.diff(groups.indptr) > 1]
+    contest = (
+        groups.sum(axis=1) - np.maximum.reduceat(groups.data, groups.indptr[:-1])
+        if groups.nnz
+        else np.empty(0)
+    )
+    # One more group holds everyone, which keeps the scores comparable between names.
+    groups = sparse.vstack([groups, sparse.csr_array(np.sqrt(evidence[rows])[None])], format="csr")
+    weights = np.append(contest, 0.5 * contest.sum() + 1)
+    vectors, bias = rivals.tune_columns(
+        counts, unit(store.space("syntax").take(rows)), groups, weights, settings.seed
+    )
+    return store.changed({"vectors.tuned": _spread(columns, vectors), "tuned.bias": bias})
 
 
 def fold_syntax(store: EntityStore, rows: np.ndarray, settings: Settings) -> EntityStore:
@@ -254,6 +286,18 @@ SPACES = {
     "words": Space(fit_words, fold_words),
     "relations": Space(fit_relations, fold_relations),
 }
+
+
+def check_options(settings: Settings) -> None:
+    """Refuse a misspelt setting before the build has spent any time."""
+    try:
+        LogisticMF(**settings.syntax)
+        ComplEx(**settings.relations)
+        embed_graph(sparse.csr_array((1, 1)), **settings.graph)
+    except TypeError as error:
+        raise KgembError(f"The settings: {error}") from error
+    if "method" not in settings.graph and set(settings.graph) - {"rank"}:
+        raise KgembError("The settings: [graph] has options of a method, so it must name the `method`.")
 
 
 def with_folded(

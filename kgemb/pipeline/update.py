@@ -131,10 +131,13 @@ def store_settings(store: EntityStore, threads: int | None) -> Settings:
 def rewrite(
     store: Store, change: Callable[[EntityStore, Settings], EntityStore], threads: int | None = None
 ) -> EntityStore:
-    """Apply a change to the folder's latest store, as its only writer."""
+    """Apply a change to the folder's latest store, as its only writer. A given open store follows."""
     folder = store.path if isinstance(store, EntityStore) else Path(store)
     assert folder is not None
     EntityStore.open(folder)  # A path that is no store is refused before any folder is made.
     with writing(folder):
         latest = EntityStore.open(folder)
-        return change(latest, store_settings(latest, threads)).save(folder)
+        updated = change(latest, store_settings(latest, threads)).save(folder)
+    if isinstance(store, EntityStore):
+        store.become(updated)
+    return updated

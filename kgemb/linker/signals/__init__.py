@@ -20,9 +20,7 @@ SIGNALS = {
     "coherence": coherence,
     "relational": relational,
 }
-# These need no guess at the other mentions and no parse.
-LOCAL = ("prior", "string", "words", "description")
-COLLECTIVE = ("coherence", "relational")
+BY_NAME, BY_CONTEXT, COLLECTIVE = ("prior", "string"), ("words", "description"), ("coherence", "relational")
 
 FEATURES = [f"{name}.{feature}" for name, signal in SIGNALS.items() for feature in signal.WEIGHTS]
 DEFAULT_WEIGHTS = np.array([w for signal in SIGNALS.values() for w in signal.WEIGHTS.values()], np.float32)
@@ -30,13 +28,12 @@ _BOUNDS = [0, *accumulate(len(signal.WEIGHTS) for signal in SIGNALS.values())]
 COLUMNS = {name: slice(*_BOUNDS[index : index + 2]) for index, name in enumerate(SIGNALS)}
 
 
-def fill(features: np.ndarray, batch: CandidateBatch, names: tuple[str, ...]) -> None:
-    """Write these signals' columns of the (pairs, features) matrix. A signal with nothing to say stays zero."""
+def compute(batch: CandidateBatch, names: tuple[str, ...]) -> np.ndarray:
+    """(pairs, features) for signals that follow one another. A signal with nothing to say gives zeros."""
+    start = COLUMNS[names[0]].start
+    block = np.zeros((COLUMNS[names[-1]].stop - start, len(batch.slot)), np.float32)
     for name in names:
-        if name not in batch.store.facts.get("without", ()) and (
-            scores := SIGNALS[name].score(batch, batch.store)
-        ):
-            block = np.empty((len(SIGNALS[name].WEIGHTS), len(features)), np.float32)
-            for row, feature in zip(block, SIGNALS[name].WEIGHTS, strict=True):
-                row[:] = scores[feature]
-            features[:, COLUMNS[name]] = block.T
+        if block.size and (scores := SIGNALS[name].score(batch, batch.store)):
+            for row, feature in enumerate(SIGNALS[name].WEIGHTS, COLUMNS[name].start - start):
+                block[row] = scores[feature]
+    return np.ascontiguousarray(block.T)

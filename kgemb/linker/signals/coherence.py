@@ -1,14 +1,14 @@
 """How close each candidate lies to the entities that the document's other mentions are believed to name."""
 
 import numpy as np
-from scipy import sparse
 
 from kgemb.entity_store.counts import shared_cells, values_at
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.tokens import ranges
+from kgemb.features.bags import Bag
+from kgemb.features.spans import count_in, has_capital
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
-from kgemb.linker.products import dots, sum_rows
+from kgemb.linker.products import dots
 
 WEIGHTS = {
     "others": 0.0,
@@ -26,35 +26,39 @@ WEIGHTS = {
     "antecedent": 4.0,
     "antecedent_nil": -1.0,
     "section_nil": 0.0,
+    "section_lower": 0.0,
+    "section_repeats": 0.0,
 }
 
 
 def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
-    pairs, beliefs, size = batch.pairs, batch.beliefs, len(batch.slot)
+    pairs, beliefs, section, surface = batch.pairs, batch.beliefs, batch.cluster_section, batch.surface
     assert beliefs is not None
-    section = batch.section[batch.clusters.head]
 
-    def centroids(space: str, bag: sparse.csr_array) -> np.ndarray:
-        return sum_rows(bag.indptr, beliefs.slots(bag), bag.data, batch.vectors(space))
-
-    def near(space: str, bag: sparse.csr_array) -> np.ndarray:
-        return batch.cosines(space, centroids(space, bag), pairs.cluster)
+    def near(space: str, bag: Bag) -> np.ndarray:
+        return batch.cosines(space, beliefs.centroids(space, bag), pairs.cluster)
 
     def rest_of_section(space: str) -> np.ndarray:
-        others = centroids(space, beliefs.in_section)[section] - centroids(space, beliefs.own)
+        others = beliefs.centroids(space, beliefs.in_section)[section] - beliefs.centroids(space, beliefs.own)
         return batch.cosines(space, others, pairs.cluster) * (others_mass > 0.01)
 
-    others_mass = (beliefs.in_section.sum(axis=1)[section] - beliefs.own.sum(axis=1)).clip(0)[pairs.cluster]
+    others_mass = (beliefs.in_section.sums()[section] - beliefs.own.sums()).clip(0)[pairs.cluster]
     seen_near, _ = _seen_together(batch, store, beliefs.near, pairs.cluster)
     seen_section, seen_share = _seen_together(batch, store, beliefs.in_section, batch.pair_section)
-    antecedent, nil = batch.clusters.antecedent[pairs.cluster], 1 - pairs.sum(beliefs.of_pair)
-    asked = np.bincount(section, batch.asked, batch.text.sections)[section] - batch.asked
-    asked_nil = np.bincount(section, nil * batch.asked, batch.text.sections)[section] - nil * batch.asked
+    antecedent, nil = batch.clusters.antecedent[pairs.cluster], beliefs.nil
+
+    def among_others(values: np.ndarray) -> np.ndarray:
+        """The mean over the section's other asked clusters, which tells what kind of text this is."""
+        sums, counts = (
+            np.bincount(section, v * batch.asked)[section] - v * batch.asked for v in (values, 1.0)
+        )
+        return ((sums + 0.2) / (counts + 2))[pairs.cluster]
+
     return {
         "others": 0.2 + np.log1p(others_mass) / 4,
         "graph_section": rest_of_section("graph"),
         "graph_near": near("graph", beliefs.near),
-        "graph_nearest": _nearest(batch, beliefs, size),
+        "graph_nearest": _nearest(batch, beliefs),
         "words_section": rest_of_section("words"),
         "words_near": near("words", beliefs.near),
         "syntax_beside": near("syntax", beliefs.beside),
@@ -63,14 +67,20 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "seen_share": seen_share / (others_mass + 2),
         "elsewhere": np.minimum(beliefs.elsewhere, 1),
         "has_antecedent": antecedent >= 0,
-        "antecedent": values_at(beliefs.of_pair, pairs.find(antecedent, pairs.entity)),
+        "antecedent": beliefs.antecedent,
         "antecedent_nil": values_at(nil, antecedent),
-        "section_nil": ((asked_nil + 0.5) / (asked + 2))[pairs.cluster],
+        "section_nil": among_others(nil),
+        "section_lower": among_others(
+            count_in(has_capital(surface), surface.offsets[:-1], surface.offsets[1:]) == 0
+        ),
+        "section_repeats": among_others(
+            np.bincount(batch.clusters.of_mention[batch.asked_mentions], minlength=batch.size) > 1
+        ),
     }
 
 
 def _seen_together(
-    batch: CandidateBatch, store: EntityStore, bag: sparse.csr_array, row: np.ndarray
+    batch: CandidateBatch, store: EntityStore, bag: Bag, row: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How surprisingly often each candidate was seen with the bag's entities, and with how many."""
     graph, entity = store.counts("graph"), batch.pairs.entity
@@ -82,9 +92,11 @@ def _seen_together(
     return np.log1p(strength) / 2, np.bincount(cells.pair, cells.weight, len(entity))
 
 
-def _nearest(batch: CandidateBatch, beliefs: Beliefs, size: int) -> np.ndarray:
-    bag, cluster, vectors = beliefs.beside, batch.pairs.cluster, batch.vectors("graph")
-    offsets, cell = ranges(bag.indptr[cluster], bag.indptr[cluster + 1])
-    pair, best = np.repeat(np.arange(size), np.diff(offsets)), np.zeros(size, np.float32)
-    np.maximum.at(best, pair, dots(vectors, batch.slot[pair], vectors, beliefs.slots(bag)[cell]))
+def _nearest(batch: CandidateBatch, beliefs: Beliefs) -> np.ndarray:
+    (pair, cell), (vectors, rows) = (
+        beliefs.beside.cells_of(batch.pairs.cluster),
+        beliefs.vectors("graph", beliefs.beside),
+    )
+    best = np.zeros(len(batch.slot), np.float32)
+    np.maximum.at(best, pair, dots(batch.vectors("graph"), batch.slot[pair], vectors, rows[cell]))
     return best

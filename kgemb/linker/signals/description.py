@@ -1,11 +1,11 @@
 """How well the document fits each candidate's own description and page (Sil et al.'s page vectors)."""
 
 import numpy as np
-from scipy import sparse
 
 from kgemb.entity_store.counts import shared_cells
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words, idf
+from kgemb.features.bags import Bag
 from kgemb.linker.batch import CandidateBatch
 
 WEIGHTS = {
@@ -23,12 +23,12 @@ WEIGHTS = {
 def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
     pairs = batch.pairs
 
-    def overlap(source: str, bag: sparse.csr_array, row: np.ndarray) -> np.ndarray:
+    def overlap(source: str, bag: Bag, row: np.ndarray) -> np.ndarray:
         """About the cosine of tf-idf vectors."""
         counts = store.counts(source)
         cells = shared_cells(counts, pairs.entity, bag, row)
         products = cells.weight * np.sqrt(cells.count) * idf(store, cells.column)
-        norms = np.sqrt((0.3 * counts.total(pairs.entity) + 1) * (bag.power(2).sum(axis=1)[row] + 1))
+        norms = np.sqrt((0.3 * counts.total(pairs.entity) + 1) * (bag.sums(bag.data**2)[row] + 1))
         return 2 * np.bincount(cells.pair, products, len(row)) / norms
 
     mention = batch.text.word_bag(batch.surface.owners(), Words.of(store, batch.surface).word, batch.size)

@@ -7,7 +7,7 @@ from kgemb.entity_store.names import CARRIED, LINK
 from kgemb.entity_store.spellings import popularity
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.batch import CandidateBatch
-from kgemb.linker.candidates import FORM, NAME, VARIANT, strength
+from kgemb.linker.candidates import FORM, NAME, PART, VARIANT, strength
 from kgemb.linker.detect import link_probability
 
 WEIGHTS = {
@@ -21,6 +21,8 @@ WEIGHTS = {
     "carried": 0.0,
     "variant_share": 0.5,
     "variant_uses": 0.0,
+    "part_share": 0.0,
+    "part_uses": 0.0,
     "entity_links": 0.0,
     "entity_uses": 0.0,
     "popularity_share": 2.0,
@@ -52,6 +54,8 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "carried": _log(uses[:, NAME, CARRIED]),
         "variant_share": share[:, VARIANT],
         "variant_uses": _log(own[:, VARIANT]),
+        "part_share": share[:, PART],
+        "part_uses": _log(own[:, PART]),
         "entity_links": _log(links),
         "entity_uses": _log(values_at(store.array("entities.uses"), pairs.entity)),
         "popularity_share": np.log(fame / pairs.sum(fame * (0.01 + (own[:, NAME] > 0)))[pairs.cluster]).clip(

@@ -5,8 +5,8 @@ import numpy as np
 from kgemb.entity_store.counts import shared_cells
 from kgemb.entity_store.facts import role_queries
 from kgemb.entity_store.store import EntityStore
+from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import rank_in_group
-from kgemb.features.tokens import ranges
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.products import dots
 
@@ -33,18 +33,18 @@ def _inferred(batch: CandidateBatch, store: EntityStore) -> np.ndarray:
     assert batch.beliefs is not None
     bag, space, best = batch.beliefs.beside, store.space("relations"), np.zeros(len(batch.slot), np.float32)
     asking = np.flatnonzero(space.has(batch.pairs.entity))
-    neighbors, neighbor = np.unique(bag.indices, return_inverse=True)
-    roles = store.counts("roles").take(neighbors)
-    owner = np.repeat(np.arange(len(neighbors)), np.diff(roles.indptr))
-    order = np.lexsort((-roles.data, owner))
-    order = order[rank_in_group(owner[order]) < _ROLES]
-    queries = role_queries(store, neighbors[owner[order]], roles.indices[order])
-    bounds = np.searchsorted(owner[order], np.arange(len(neighbors) + 1))
-    cluster = batch.pairs.cluster[asking]
-    offsets, cell = ranges(bag.indptr[cluster], bag.indptr[cluster + 1])
-    candidate = np.repeat(np.arange(len(asking)), np.diff(offsets))
-    offsets, query = ranges(bounds[neighbor[cell]], bounds[neighbor[cell] + 1])
-    candidate = np.repeat(candidate, np.diff(offsets))
+    candidate, cell = bag.cells_of(batch.pairs.cluster[asking])
+    if not len(cell):
+        return best
+    neighbors, neighbor = distinct(bag.indices[cell])
+    roles = store.counts("roles").cells(neighbors)
+    chosen = np.lexsort((-roles.data, roles.row))[rank_in_group(roles.row) < _ROLES]
+    roles = Bag.of(roles.row[chosen], roles.indices[chosen], len(neighbors))
+    queries, (source, query) = (
+        role_queries(store, neighbors[roles.row], roles.indices),
+        roles.cells_of(neighbor),
+    )
+    candidate = candidate[source]
     np.maximum.at(
         best, asking[candidate], dots(space.take(batch.pairs.entity[asking]), candidate, queries, query)
     )

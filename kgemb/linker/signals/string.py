@@ -9,7 +9,7 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words
 from kgemb.features.keys import find, make_slots, mix
 from kgemb.features.spans import at_token, count_in, has_capital
-from kgemb.features.tokens import LOWER, UPPER, Tokens, name_key
+from kgemb.features.tokens import LOWER, SENTENCE, SPACE, UPPER, Tokens, name_key
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.candidates import FORM, NAME, VARIANT
 
@@ -18,25 +18,27 @@ _COMPARED = {
     "bare_trigrams": 0.0,
     "mention_covered": 3.0,
     "name_covered": 1.0,
-    "shared": 4.0,
+    "shared": 3.0,
     "mention_missed": -1.5,
     "name_missed": 0.0,
-    "code_shared": 5.0,
-    "mention_code_missed": -0.5,
-    "name_code_missed": -1.0,
-    "same_first": 0.0,
-    "same_last": 0.5,
+    "code_shared": 2.5,
+    "mention_code": 4.5,
+    "name_code": 5.0,
+    "mention_code_missed": 0.0,
+    "name_code_missed": -1.5,
+    "same_first": 1.0,
+    "same_last": 1.0,
     "same_stem": 1.0,
-    "acronym": 5.0,
+    "acronym": 9.0,
     "rest_near": 2.0,
-    "rest_in_section": 1.0,
+    "rest_in_section": 2.0,
     "rest_absent": 0.0,
     "qualified": 0.0,
     "name_length": 0.0,
     "name_case": 0.0,
 }
 WEIGHTS = _COMPARED | {
-    "constant": -6.0,
+    "constant": -6.5,
     "matched": 3.0,
     "unspelt": 5.0,
     "title": 0.5,
@@ -53,8 +55,11 @@ WEIGHTS = _COMPARED | {
     "numeric": 0.0,
     "lower_share": 0.0,
     "person": 0.0,
+    "capital_before": 0.0,
+    "capital_after": 0.0,
+    "opens_sentence": 0.0,
 }
-_NEAR = 15
+_NEAR, _WIDTH = 15, len(_COMPARED)
 
 
 def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
@@ -65,10 +70,10 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         [
             np.maximum(head.first - _NEAR, text.tokens.offsets[head.document]),
             np.minimum(head.stop + _NEAR, text.tokens.offsets[head.document + 1]),
-            batch.section[batch.clusters.head],
+            batch.cluster_section,
         ]
     )
-    rarities = (spellings.rarity(store, store.lexicon("terms").find(side.key)) for side in (surface, titles))
+    rarities = _rarities(store, surface), _rarities(store, titles)
     compared = _compare(
         surface,
         titles,
@@ -86,6 +91,7 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
     lower_share = at_token(Words.of(store, surface).lower_share, stop - 1)
     matched = np.maximum(pairs.uses[:, NAME].any(axis=1), 0.8 * pairs.uses[:, VARIANT].any(axis=1))
     unseen_form = ~pairs.uses[:, FORM].any(axis=1) & ~pairs.uses[:, VARIANT, names.LINK].astype(bool)
+    joined = text.tokens.gap <= SPACE
     return scores | {
         "constant": 1,
         "matched": matched,
@@ -104,6 +110,10 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "numeric": (count_in(surface.numeric, first, stop) / np.maximum(stop - first, 1))[cluster],
         "lower_share": lower_share[cluster],
         "person": batch.clusters.person[cluster],
+        "capital_before": at_token(joined, head.first)[cluster]
+        & at_token(text.capital, head.first - 1)[cluster],
+        "capital_after": at_token(joined & text.capital, head.stop)[cluster],
+        "opens_sentence": at_token(text.tokens.gap, head.first)[cluster] == SENTENCE,
     }
 
 
@@ -140,13 +150,28 @@ def _found(own: Tokens, token: int, other: Tokens, first: int, stop: int) -> flo
     return best
 
 
+@njit(cache=True, inline="always")
+def _code(own: Tokens, token: int, found: float, rarity: float) -> float:
+    """A long, rare word with a digit, found whole, all but settles a match."""
+    return (
+        rarity * min(own.letter_offsets[token + 1] - own.letter_offsets[token] - 1, 4) / 4 * (found >= 0.95)
+    )
+
+
+def _rarities(store: EntityStore, tokens: Tokens) -> np.ndarray:
+    """A single letter or digit tells little, however few names have it."""
+    return spellings.rarity(store, store.lexicon("terms").find(tokens.key)) / (
+        1 + (np.diff(tokens.letter_offsets) == 1)
+    )
+
+
 @njit(cache=True)
 def _longest_code(mention: Tokens, low: int, high: int, title: Tokens, start: int, end: int) -> int:
     """The longest run of letters that both have and that holds a digit."""
     longest = 0
     for left in range(low, high):
         for right in range(start, end):
-            same, digit = 0, False
+            same, last, digit = 0, 0, False
             while (
                 left + same < high
                 and right + same < end
@@ -154,8 +179,11 @@ def _longest_code(mention: Tokens, low: int, high: int, title: Tokens, start: in
             ):
                 digit |= 48 <= mention.letters[left + same] <= 57
                 same += 1
+                # Plain words after a number, as in "7.1 Channel", are no part of a code.
+                if digit and 48 <= mention.letters[left + same - 1] <= 57:
+                    last = same
             if digit:
-                longest = max(longest, same)
+                longest = max(longest, min(same, last + 3))
     return longest
 
 
@@ -173,7 +201,7 @@ def _compare(
     window: np.ndarray,
 ) -> np.ndarray:
     """The features of `_COMPARED`, in order."""
-    scores = np.zeros((len(slot), 20), np.float32)
+    scores = np.zeros((len(slot), _WIDTH), np.float32)
     in_section = np.empty(len(text), np.uint64)
     for token in range(len(text)):
         in_section[token] = mix(text[token], sections[token])
@@ -198,7 +226,7 @@ def _compare(
                 title.letter_offsets[begin],
                 min(title.letter_offsets[close], title.letter_offsets[begin] + 400),
             )
-            mass = shared = missed = code_missed = stem = 0.0
+            mass = shared = missed = code_missed = code = stem = 0.0
             numeric = False
             for token in range(first, stop):
                 found, rarity = _found(mention, token, title, begin, close), mention_rarity[token]
@@ -210,7 +238,8 @@ def _compare(
                 stem = max(stem, found if found < 0.95 else 0.0)
                 if mention.numeric[token]:
                     numeric, code_missed = True, max(code_missed, (1 - found) * rarity)
-            name_mass = name_shared = name_missed = name_code_missed = rest = near = present = 0.0
+                    code = max(code, _code(mention, token, found, rarity))
+            name_mass = name_shared = name_missed = name_code_missed = name_code = rest = near = present = 0.0
             for token in range(begin, close):
                 found, rarity = _found(title, token, mention, first, stop), title_rarity[token]
                 if token < bare:
@@ -218,6 +247,7 @@ def _compare(
                     name_missed = max(name_missed, (1 - found) * rarity)
                 if title.numeric[token]:
                     name_code_missed = max(name_code_missed, (1 - found) * rarity)
+                    name_code = max(name_code, _code(title, token, found, rarity))
                 if found < 0.5:
                     rest += rarity
                     if find(in_section, table, mix(title.key[token], window[2, cluster])) >= 0:
@@ -235,6 +265,8 @@ def _compare(
                 min(max(_longest_code(mention, low, high, title, start, end) - 2, 0), 8) / 6
                 if numeric
                 else 0.0,
+                code,
+                name_code,
                 code_missed,
                 name_code_missed,
                 1.0 * (mention.key[first] == title.key[begin]),

@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import kgemb
+from kgemb import EntityStore, KgembError
+from kgemb.entity_store import files
+
+
+def largest(folder):
+    return max(folder.glob("*.npy"), key=lambda path: path.stat().st_size)
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / files.MANIFEST).read_text())
+    change(manifest)
+    (folder / files.MANIFEST).write_text(json.dumps(manifest))
+
+
+def test_a_folder_that_is_no_store_is_named(tmp_path):
+    with pytest.raises(KgembError, match=r"not a kgemb store: it has no manifest\.json"):
+        EntityStore.open(tmp_path)
+
+
+def test_a_newer_format_is_refused(own_store):
+    edit_manifest(own_store, lambda manifest: manifest.update(kgemb_format=99))
+    with pytest.raises(KgembError, match="format 99"):
+        EntityStore.open(own_store)
+
+
+def test_a_truncated_file_is_refused_by_name(own_store):
+    path = largest(own_store)
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(KgembError, match=f"damaged: {path.name}"):
+        EntityStore.open(own_store)
+
+
+def test_verify_finds_a_flipped_bit(own_store):
+    files.verify(own_store)
+    path = largest(own_store)
+    content = bytearray(path.read_bytes())
+    content[-1] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(KgembError, match="fails its checksum"):
+        files.verify(own_store)
+
+
+def test_a_manifest_cannot_point_outside_its_folder(own_store):
+    edit_manifest(own_store, lambda manifest: manifest["parts"]["entities.by_id"].update(file="../other.npy"))
+    with pytest.raises(KgembError, match="not the name of a store file"):
+        EntityStore.open(own_store)
+
+
+def test_an_open_store_outlives_a_write(own_store):
+    before = EntityStore.open(own_store)
+    kgemb.remove(own_store, "Seattle")
+    assert before.neighbors("Seattle")
+    assert np.isfinite(before.vectors("words")).all()
+    assert kgemb.Linker(before).link("The mayor of Seattle spoke.")[0].entity == "Seattle"
+
+
+def test_a_store_holds_no_sentence_of_the_corpus(tmp_path):
+    sentence = "Quill ate eleven purple lanterns before dawn"
+    document = {"text": sentence, "mentions": [{"start": 0, "end": 5, "entity": "Quill"}]}
+    kgemb.build([document], tmp_path / "store")
+    content = b"".join(path.read_bytes() for path in (tmp_path / "store").iterdir())
+    assert b"lanterns" in content
+    assert b"eleven purple lanterns" not in content
+
+
+def test_a_neighbour_query_loads_no_heavy_library(example_store):
+    code = (
+        "import sys, kgemb; kgemb.EntityStore.open(sys.argv[1]).neighbors('Seattle');"
+        "print({'numba', 'scipy', 'spacy', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, example_store], text=True) == "set()\n"

@@ -1,0 +1,57 @@
+import pytest
+
+import kgemb
+from kgemb import KgembError
+
+
+def document(text, entity):
+    return {"text": text, "mentions": [{"start": 0, "end": text.index(" "), "entity": entity}]}
+
+
+def test_figures_follow_their_definitions(example_store):
+    documents = [
+        document("Venus is a planet.", "Venus"),
+        document("Venus is a planet.", "Sun"),
+        document("Zorblat is here.", "Sun"),
+        document("Zorblat is here.", None),
+        document("Venus is a planet.", "Venus Williams"),
+    ]
+    metrics = kgemb.evaluate(example_store, documents)
+    assert (metrics.mentions, metrics.known) == (5, 3)
+    assert (metrics.accuracy_known, metrics.accuracy_all, metrics.prior_known) == (1 / 3, 1 / 4, 1 / 3)
+    assert (metrics.nil.precision, metrics.nil.recall) == (1 / 2, 1 / 2)
+    assert (metrics.end_to_end.precision, metrics.end_to_end.recall) == (1 / 3, 1 / 3)
+    assert metrics.calibration_error == pytest.approx(0.6, abs=0.05)
+    assert {kind.kind: kind.count for kind in metrics.errors} == {
+        "not among the candidates": 2,
+        "linked, but not in the store": 1,
+    }
+
+
+def test_no_labels_is_an_error(example_store):
+    with pytest.raises(KgembError, match="nothing to evaluate"):
+        kgemb.evaluate(example_store, [{"text": "Venus is a planet."}])
+
+
+def test_relations_alone_give_a_store_that_finds_held_out_facts(tmp_path):
+    facts = [(f"p{p}", "lives in", f"town{p % 8}") for p in range(160)]
+    facts += [(f"p{p}", "supports", f"club{p % 8}") for p in range(160)]
+    store = kgemb.build(out=tmp_path / "store", relations=facts[8:])
+    test = tmp_path / "test.tsv"
+    test.write_text(
+        "".join("\t".join(fact) + "\n" for fact in [*facts[:8], ("stranger", "lives in", "town0")])
+    )
+    metrics = kgemb.evaluate(store, test)
+    assert metrics.triples == 9
+    assert 0.7 < metrics.mrr <= 8 / 9
+    assert store.score_heads(["town0", "town1"], ["lives in"] * 2).shape == (2, len(store))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_graph_method_is_chosen_in_the_job(tmp_path):
+    edges = [(f"{side}{i}", f"{side}{j}") for side in "ab" for i in range(10) for j in range(i)]
+    store = kgemb.build(
+        out=tmp_path / "store", relations=edges, job={"graph": {"method": "node2vec", "rank": 8}}
+    )
+    assert store.vectors("graph").shape == (20, 8)
+    assert {neighbor.entity[0] for neighbor in store.neighbors("a0", 5)} == {"a"}

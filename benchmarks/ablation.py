@@ -96,7 +96,8 @@ if __name__ == "__main__":
             ]
             rows, ambiguous = gold[name]
             wrong, rare = store.entities.rows(best) != rows, store.array("entities.links")[rows] < 10
-            cells.append(
-                f"{name} {100 * wrong[ambiguous].mean():.2f} of {ambiguous.sum()}, rare {100 * wrong[ambiguous & rare].mean():.1f}"
-            )
+            errors = [
+                f"{100 * wrong[some].mean():.2f} of {some.sum()}" for some in (ambiguous, ambiguous & rare)
+            ]
+            cells.append(f"{name} {errors[0]}, rare {errors[1]}")
         print(f"{label:<32}", " | ".join(cells), flush=True)

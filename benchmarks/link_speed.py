@@ -12,7 +12,6 @@ from statistics import fmean, median
 
 import numpy as np
 from gensim.models import KeyedVectors
-from msgspec import structs
 from peers.spacy_linker import SpacyLinker
 from processes import KGEMB, median_run, run
 from threadpoolctl import threadpool_limits
@@ -61,9 +60,7 @@ def linking(data: Path, store: Path, peer_folder: Path) -> None:
     print(f"one short sentence: median {1000 * median(seconds(linker.link, s) for s in sentences):.2f} ms")
     long = "\n\n".join(document.text for document in wiki)
     for size in (100_000, 1_000_000):
-        print(
-            f"one document of {size:,} characters: {seconds(linker.link, structs.replace(news[0], text=long[:size], mentions=None)):.2f} s"
-        )
+        print(f"one document of {size:,} characters: {seconds(linker.link, long[:size]):.2f} s")
 
 
 def neighbours(folder: Path) -> None:
@@ -82,9 +79,8 @@ def neighbours(folder: Path) -> None:
     compare("neighbours in a batch", 1000, seconds(store.neighbors_many, asked), peer_seconds)
     # Rare entities often tie, so a hit is whatever scores as high as the exact tenth.
     pairs = zip(store.neighbors_many(asked), exact, strict=True)
-    print(
-        f"recall@10: {fmean(sum(n.score >= best[-1][1] - 1e-5 for n in found) / 10 for found, best in pairs):.3f}"
-    )
+    recall = fmean(sum(n.score >= best[-1][1] - 1e-5 for n in found) / 10 for found, best in pairs)
+    print(f"recall@10: {recall:.3f}")
 
 
 if __name__ == "__main__":

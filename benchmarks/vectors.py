@@ -16,7 +16,7 @@ from kgemb import EntityStore, KgembError
 from kgemb.entity_store.counts import MAX_COLUMNS
 from kgemb.entity_store.vectors import unit
 from kgemb.features.cooccurrence import tally
-from kgemb.pipeline.spaces import fit_syntax
+from kgemb.pipeline.spaces.syntax import fit_syntax
 from kgemb.pipeline.update import store_settings
 
 
@@ -45,9 +45,7 @@ def relatedness(store: EntityStore, data: Path) -> None:
             left, right = (unit(store.space(space).take(side)) for side in rows.T)
             cosines = (left * right).sum(axis=1)
             every, unseen = spearmanr(cosines, ratings)[0], spearmanr(cosines[~tuning], ratings[~tuning])[0]
-            print(
-                f"{task:<12} {space:<9} {every:.3f} on {len(rows)} pairs, {unseen:.3f} on the half not tuned on"
-            )
+            print(f"{task:<12} {space:<9} {every:.3f} on {len(rows)} pairs, {unseen:.3f} on the untuned half")
 
 
 def hidden_types(store: EntityStore, seed: int = 0) -> None:

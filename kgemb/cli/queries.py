@@ -66,7 +66,7 @@ def neighbors(
     found = opened.neighbors(entity, k, space=space, type=entity_type, exact=exact)
     if not found:
         print(
-            f'"{plain(entity)}" has no neighbour in the {space} space. `kgemb complete` shows what is known of it.',
+            f'"{plain(entity)}" has no neighbour in the {space} space. `kgemb complete` shows what is known.',
             file=sys.stderr,
         )
     if as_json:
@@ -86,7 +86,7 @@ def complete(
     opened = kgemb.EntityStore.open(store)
     found = opened.complete(entity, k, relation=relation, reverse=reverse)
     if not found:
-        print(f'Nothing is known of "{plain(entity)}" here but its name.', file=sys.stderr)
+        print(f'The store has no type, pattern or fact of that kind for "{plain(entity)}".', file=sys.stderr)
     if as_json:
         return print_json([completion._asdict() for completion in found])
     rows = []

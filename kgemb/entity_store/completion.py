@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from kgemb.entity_store.counts import values_at
-from kgemb.entity_store.facts import relation_number, score_facts, stored_facts
+from kgemb.entity_store.facts import relation_number, role_queries, score_facts, stored_facts
 from kgemb.entity_store.store import EntityStore
 
 # An entity is asked about its own relations and those of this many similar entities.
@@ -15,9 +15,9 @@ _MOST_RELATIONS = 32
 
 
 class Completion(NamedTuple):
-    """`kind` is "type", "pattern", "fact" or a mined "word". A fact's `name` is its relation and `entity` its other end.
+    """`kind` is "type", "pattern", "fact" or a mined "word". docs/store.md says what each score means.
 
-    For a type or pattern `score` is a probability. For a fact it is the entity's share of the answers.
+    A fact's `name` is its relation, and `entity` its other end.
     """
 
     kind: str
@@ -64,7 +64,8 @@ def _features(store: EntityStore, row: int, family: str, k: int) -> list[Complet
             store.array("patterns.total").sum() / store.array("patterns.total")[cells.indices]
         )
     seen = cells.indices[np.argsort(-strength, kind="stable")[:k]]
-    unseen = np.flatnonzero(~np.isin(columns, cells.indices))
+    erased = store.lexicon(family).is_erased(columns)
+    unseen = np.flatnonzero(~np.isin(columns, cells.indices) & ~erased)
     best = unseen[np.argsort(-logits[unseen], kind="stable")[:k]]
     lexicon, kind = store.lexicon(family), family.removesuffix("s")
     inferred = zip(lexicon.spell(columns[best]), expit(logits[best]).tolist(), strict=True)
@@ -83,7 +84,7 @@ def answer(store: EntityStore, row: int, relation: str, reverse: bool, k: int) -
         Completion("fact", relation, 1.0, True, entity, reverse)
         for entity in store.entities.ids.take(seen[:k])
     ]
-    if not store.space("relations").has(np.array([row]))[0]:
+    if not role_queries(store, np.array([row]), np.array([2 * number + reverse])).any():
         return found
     scores = score_facts(store, [row], [number], reverse)[0]
     shares = softmax(scores)

@@ -80,6 +80,7 @@ def write_parts(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     files = {name: _write(path.parent, part) for name, part in parts.items()}
     manifest = msgspec.json.encode(Manifest(FORMAT_VERSION, facts, files))
     unfinished = path.with_name(_UNFINISHED)
+    unfinished.unlink(missing_ok=True)  # A killed write may have left a link to a live file.
     unfinished.write_bytes(msgspec.json.format(manifest))
     _settle(unfinished, path)
 
@@ -89,12 +90,12 @@ def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
     unfinished.unlink(missing_ok=True)
     if source := _mapped_file(part):
         path = folder / source.name
-        if not path.exists():
+        if not (path.exists() and (path.samefile(source) or checksum(path) == path.stem)):
             try:
-                os.link(source, path)
+                os.link(source, unfinished)
             except OSError:  # Another volume, or one without hard links.
                 shutil.copyfile(source, unfinished)
-                _settle(unfinished, path)
+            _settle(unfinished, path)
         return PartFile(path.name, path.stat().st_size)
     with unfinished.open("wb") as file:
         if isinstance(part, np.ndarray):
@@ -131,10 +132,10 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def verify(folder: Path) -> None:
+def verify(folder: Path, manifest: str = MANIFEST) -> None:
     """Read every file and compare it with the checksum in its name."""
-    for name, part in read_manifest(folder / MANIFEST).parts.items():
-        if checksum(folder / part.file) != Path(part.file).stem:
+    for name, part in read_manifest(folder / manifest).parts.items():
+        if not (folder / part.file).is_file() or checksum(folder / part.file) != Path(part.file).stem:
             raise KgembError(f"The store {folder} is damaged: {part.file} ({name}) fails its checksum.")
 
 

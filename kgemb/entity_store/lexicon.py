@@ -48,6 +48,9 @@ class Lexicon(NamedTuple):
         keys[entries], texts[entries] = entries, ""
         return Lexicon(keys, make_slots(keys), text_table(texts))
 
+    def is_erased(self, entries: np.ndarray) -> np.ndarray:
+        return self.keys[entries] == entries.astype(np.uint64)
+
     def selected(self, entries: np.ndarray) -> "Lexicon":
         keys = self.keys[entries]
         return Lexicon(keys, make_slots(keys), self.texts.take(entries) if len(self.texts) else self.texts)

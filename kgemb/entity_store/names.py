@@ -29,7 +29,7 @@ from kgemb.features.tokens import (
 # A link; a later use that a link was carried to; the entity's name; that name without its qualifier; an alias
 LINK, CARRIED, TITLE, BARE, ALIAS = range(5)
 KINDS = 5
-MAX_NAME_TOKENS = 12
+MAX_NAME_TOKENS, _MAX_REGROUPED = 32, 10
 NO_NAME = EMPTY_KEY
 
 
@@ -59,6 +59,15 @@ class NameUses(NamedTuple):
 
     def where(self, chosen: np.ndarray) -> "NameUses":
         return NameUses(*(field[chosen] for field in self))
+
+    def summed(self) -> "NameUses":
+        """With equal entries as one, in the order of their first use."""
+        mixed = self.form ^ (self.entity.astype(np.uint64) * np.uint64(KINDS) + self.kind)
+        _, first, entry = np.unique(mixed, return_index=True, return_inverse=True)
+        order = first.argsort()
+        return self.where(first[order])._replace(
+            weight=np.bincount(entry, self.weight)[order].astype(np.float32)
+        )
 
     @classmethod
     def join(cls, parts: list["NameUses"]) -> "NameUses":
@@ -182,7 +191,7 @@ def _match_from(
             if last > first:
                 # Codes and initials may be broken up in other ways than the name was.
                 free = numeric or gap[last] == JOINED or gap[first + 1] == JOINED or case[first] == UPPER
-                if (last - first >= longest and not free) or widest == gap[last] == SENTENCE:
+                if last - first >= max(longest, free * _MAX_REGROUPED) or widest == gap[last] == SENTENCE:
                     break
                 widest = max(widest, gap[last])
             cased &= case[last] != LOWER

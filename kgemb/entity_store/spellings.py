@@ -1,6 +1,6 @@
 """A fuzzy index over names and aliases, for names that were never seen as they are now written.
 
-A spelling is indexed by its words, its pairs of words, the ends of its long words, its codes and its initials.
+A spelling is indexed by its words, pairs of words, ends of long words, codes and initials.
 Spellings are numbered by falling popularity, so the head of a long posting list is its useful part.
 """
 
@@ -28,9 +28,11 @@ def with_spellings(store: EntityStore, tokens: Tokens, entity: np.ndarray, title
     title = grown(store.array("entities.title", np.int32), len(store), -1)
     title[entity[:titles]] = len(owners) + np.arange(titles)
     string, key, _ = _terms(tokens, False)
-    lexicon = store.lexicon("terms").extended(key)
-    change = tally(lexicon.find(key), string + len(owners), (lexicon.size, MAX_COLUMNS))
-    change.data[:] = 1
+    lexicon, replaced = store.lexicon("terms").extended(key), np.flatnonzero(np.isin(owners, entity))
+    change = tally(lexicon.find(key), string + len(owners), (lexicon.size, MAX_COLUMNS)).sign()
+    if len(replaced):
+        string, key, _ = _terms(store.spellings.selected(replaced), False)
+        change = change - tally(lexicon.find(key), replaced[string], change.shape).sign()
     return store.changed(
         {
             "lexicon.terms": lexicon,
@@ -51,16 +53,20 @@ def rarity(store: EntityStore, terms: np.ndarray) -> np.ndarray:
 
 
 def search(
-    store: EntityStore, queries: Tokens, wanted: np.ndarray
+    store: EntityStore, queries: Tokens, wanted: np.ndarray, allowed: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each query, its `wanted` nearest entities: the query, the entity and the likeness of its spelling."""
+    """Each query's `wanted` nearest entities: the query, the entity and the likeness of its spelling."""
     string, key, kind = _terms(queries, True)
     term = store.lexicon("terms").find(key)
     weight = rarity(store, term) ** 1.5 * _WEIGHTS[kind]
     order = np.lexsort((-weight, string))
     order = order[term[order] >= 0]
     bounds = np.searchsorted(string[order], np.arange(len(wanted) + 1))
-    index = store.counts("terms"), store.spellings, store.array("spellings.entity", np.int32)
+    owner, allowed = (
+        store.array("spellings.entity", np.int32),
+        np.empty(0, bool) if allowed is None else allowed,
+    )
+    index = store.counts("terms"), store.spellings, owner, allowed
     return _search(*index, store.array("entities.links"), queries, wanted, bounds, term[order], weight[order])
 
 
@@ -172,6 +178,7 @@ def _search(
     postings: Counts,
     spellings: Tokens,
     owner: np.ndarray,
+    allowed: np.ndarray,
     links: np.ndarray,
     queries: Tokens,
     wanted: np.ndarray,
@@ -207,7 +214,9 @@ def _search(
         held, length = 0, queries.offsets[query + 1] - queries.offsets[query]
         for slot in used[:touched]:
             spelling, table[slot], share = table[slot], -1, sums[slot] / total
-            if held < _SHORTLIST or share > short_scores[-1]:
+            if (held < _SHORTLIST or share > short_scores[-1]) and (
+                not len(allowed) or allowed[owner[spelling]]
+            ):
                 extra = max(spellings.offsets[spelling + 1] - spellings.offsets[spelling] - length, 0)
                 held = _keep(short, short_scores, held, spelling, share * (1 - 0.02 * min(extra, 10)))
         low, high = (

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from kgemb.entity_store import files
-from kgemb.entity_store.entities import Strings
 from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.store import EntityStore
 
@@ -15,10 +14,8 @@ _COMMON_TYPES = 5
 def summarize(store: EntityStore) -> dict[str, Any]:
     assert store.path is not None
     manifest, facts = files.read_manifest(store.path / files.MANIFEST), store.facts
-    typed = np.append(
-        store.array("counts.types.indices", np.int32), store.array("counts.types.patch_indices", np.int32)
-    )
-    common = np.argsort(-np.bincount(typed), kind="stable")[:_COMMON_TYPES]
+    typed = np.bincount(store.counts("types").cells(np.arange(len(store))).indices)
+    common = np.argsort(-typed, kind="stable")[: min(_COMMON_TYPES, np.count_nonzero(typed))]
     spaces = {name: store.space(name) for name in store.spaces}
     return {
         "entities": len(store),
@@ -32,7 +29,7 @@ def summarize(store: EntityStore) -> dict[str, Any]:
             for name, s in spaces.items()
             if len(s.base)
         },
-        "common_types": Strings(store.parts["lexicon.types.texts"]["text"]).take(common),
+        "common_types": store.lexicon("types").spell(common),
         "lang": facts["lang"],
         "parser": facts["parsers"][facts["lang"]],
         "held_out": facts.get("held_out"),

@@ -1,4 +1,4 @@
-"""SVD of positive pointwise mutual information (Levy and Goldberg, 2014), in a form that folds in new rows."""
+"""SVD of positive pointwise mutual information (Levy and Goldberg, 2014), with fold-in of new rows."""
 
 import numpy as np
 from scipy import sparse

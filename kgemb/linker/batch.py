@@ -115,7 +115,7 @@ def _given_rows(store: EntityStore, constraints: list[frozenset[str] | None]) ->
     ids = sorted({entity for constraint in constraints if constraint for entity in constraint})
     rows = dict(zip(ids, store.entities.rows(ids).tolist(), strict=True))
     if unknown := [entity for entity, row in rows.items() if row < 0]:
-        message = f'{len(unknown)} given candidates, such as "{unknown[0]}", are not in the store and cannot be chosen.'
+        message = f'{len(unknown)} given candidates, such as "{unknown[0]}", are not in the store.'
         warnings.warn(message, KgembWarning, stacklevel=2)
     return {
         cluster: np.array([rows[entity] for entity in constraint if rows[entity] >= 0], np.int64)

@@ -108,7 +108,9 @@ def gather(
     inherited = (np.repeat(heirs, bounds[1] - bounds[0]) << 32) + entity[leading][ranges(*bounds)[1]]
 
     familiar = strength(totals[:, NAME]) > _WELL_KNOWN
-    query, near, likeness = spellings.search(store, surface, asked * np.where(familiar, 3, MOST_BY_SPELLING))
+    query, near, likeness = spellings.search(
+        store, surface, asked * np.where(familiar, 3, MOST_BY_SPELLING), allowed
+    )
     fuzzy = (query.astype(np.int64) << 32) + near
 
     pairs = np.concatenate([best, inherited, fuzzy])

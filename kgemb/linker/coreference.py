@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgemb.entity_store.counts import values_at
-from kgemb.entity_store.names import KINDS, LINK
+from kgemb.entity_store.names import KINDS, LINK, TITLE
 from kgemb.entity_store.spellings import acronym_keys
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words
@@ -213,10 +213,10 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
     person = (
         wording.like_full_name(surface, Words.of(store, surface).lower_share, first, stop) & ~stands_alone
     )
-    # "India" is not short for "British India": it is much used by itself, as surnames are not.
+    # "India" is not short for "British India": it is a title or much linked, as surnames are not.
     last = store.lexicon("names").find(at_token(surface.key, stop - 1))
     person &= kind == NAME
-    shortens = person & (_links(store, last) < _MUCH_LINKED)
+    shortens = person & ~_means_something_else(store, last)
     acronym, letters = acronym_keys(surface, first, stop)
     spelt = surface.letter_offsets[stop] - surface.letter_offsets[first]
     upper = (at_token(surface.case, first) == UPPER) | (spelt == letters)
@@ -239,9 +239,10 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
     return list(map(_Mention, *(c if isinstance(c, list) else c.tolist() for c in columns), constraints))
 
 
-def _links(store: EntityStore, names: np.ndarray) -> np.ndarray:
+def _means_something_else(store: EntityStore, names: np.ndarray) -> np.ndarray:
     cells = store.counts("names").cells(names)
-    return count_in(cells.data * (cells.indices % KINDS == LINK), cells.indptr[:-1], cells.indptr[1:])
+    kind = cells.indices % KINDS
+    return (cells.sums(cells.data * (kind == LINK)) >= _MUCH_LINKED) | (cells.sums(kind == TITLE) > 0)
 
 
 _FIRST_PLURAL = word_keys("we us our ours ourselves")

@@ -24,11 +24,16 @@ _CALENDAR = word_keys(
 )
 
 
-def link_probability(store: EntityStore, names: np.ndarray, expected: np.ndarray | float) -> np.ndarray:
-    """How often each name is a mention where it occurs, smoothed towards `expected`."""
+def link_probability(
+    store: EntityStore, names: np.ndarray, expected: np.ndarray | float, least: np.ndarray | float = 0
+) -> np.ndarray:
+    """How often each name is a mention where it occurs, smoothed towards `expected`.
+
+    `least` is a floor on its occurrences, which are not counted in text that came before the name.
+    """
     mentions = values_at(store.array("names.mentions"), names)
     return (mentions + 2 * expected) / (
-        np.maximum(values_at(store.array("names.occurrences"), names), mentions) + 2
+        np.maximum(values_at(store.array("names.occurrences"), names), np.maximum(mentions, least)) + 2
     )
 
 
@@ -47,7 +52,9 @@ def _name_probabilities(text: Text) -> tuple[np.ndarray, np.ndarray]:
     length, content = stop - first, count_in((words.word >= 0) | ~everyday, first, stop)
     # With no corpus to ask, a name is meant unless it is made of everyday words and written another way.
     expected = np.where(telling | (content >= 2) | ((form >= 0) & (content > 0)), 0.6, 0.0)
-    probability = link_probability(text.store, np.where(form >= 0, form, name), expected)
+    small_word = (length == 1) & (tokens.case[first] == LOWER)
+    least = small_word * (words.share * words.lower_share)[first] * text.store.facts.get("words_labelled", 0)
+    probability = link_probability(text.store, np.where(form >= 0, form, name), expected, least / 2)
     unlike = (form < 0) & ~telling & (tokens.case[first] == LOWER) & (content < 2)
     dates = count_in(figures | among(tokens.key, _CALENDAR), first, stop) == length
     short_number = dates & (tokens.letter_offsets[stop] - tokens.letter_offsets[first] < 5)
@@ -75,7 +82,7 @@ def context_mentions(text: Text, spans: Spans) -> Spans:
 
 
 def find_mentions(text: Text, wanted: np.ndarray, recognise: Callable[[list[str]], Names] | None) -> Spans:
-    """The mentions in the `wanted` documents, in order. NER reads only sentences that names leave unexplained."""
+    """The mentions in the `wanted` documents. NER reads only sentences that names leave unexplained."""
     tokens, skipped = text.tokens, ~wanted[text.tokens.owners()]
     known = known_names(text, skipped, NAME_THRESHOLD, PHRASE_THRESHOLD)
     inside = covered(known.first, known.stop, len(skipped))

@@ -20,6 +20,7 @@ from kgemb.linker.detect import find_mentions
 from kgemb.linker.explain import explain as explain_ranking
 from kgemb.linker.results import Candidate, Link, Links
 from kgemb.linker.rounds import Ranking, rank_batch
+from kgemb.linker.signals import FEATURES
 from kgemb.linker.text import Text
 
 BATCH_CHARS = 150_000
@@ -58,6 +59,10 @@ class Linker:
         if not 0 <= min_confidence <= 1:
             raise KgembError(f"The least confidence is a probability from 0 to 1, not {min_confidence}.")
         self.store = as_store(store)
+        if self.store.facts["features"] != FEATURES:
+            raise KgembError(
+                f"{self.store.path} was built with other signals than this kgemb has. Build it again."
+            )
         self.type = type
         self.min_confidence = min_confidence
         self._parser: str | None = self.store.facts["parsers"][self.store.facts["lang"]]
@@ -76,7 +81,7 @@ class Linker:
     def stream(
         self, documents: Iterable[Input], *, explain: bool = False, candidates: bool = True
     ) -> Iterator[tuple[Document, Links]]:
-        """Each document with its links, a batch at a time, in flat memory. Without `candidates`, a link lists only its best."""
+        """Each document with its links, in flat memory. Without `candidates`, a link lists only its best."""
         for batch in in_batches(map(as_document, documents)):
             yield from zip(batch, self._link_batch(batch, explain, candidates), strict=True)
 

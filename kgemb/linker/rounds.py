@@ -134,7 +134,7 @@ def rank_batch(batch: CandidateBatch, parse: Parse) -> Ranking:
 
 
 def featurize(batch: CandidateBatch, parse: Parse) -> Ranking:
-    """Every signal for the asked clusters that the screen leaves open, which is what the ranker learns from."""
+    """Every signal for the asked clusters that the screen leaves open: what the ranker learns from."""
     ranking = Ranking(batch)
     if ranking.reopen(ranking.unsettled & batch.asked):
         ranking.add(signals.BY_CONTEXT)

@@ -1,4 +1,4 @@
-"""Fit the ranker to labelled clusters, with signals dropped at random so that it copes when they are absent."""
+"""Fit the ranker to labelled clusters, with signals dropped at random so that it copes without them."""
 
 from typing import NamedTuple
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from kgemb.corpus import Document, list_files, read_entities, read_relations
 from kgemb.entity_store import files
 from kgemb.entity_store.store import EntityStore, writing
 from kgemb.entity_store.words import WordCounts, with_words
-from kgemb.errors import KgembError
+from kgemb.errors import KgembError, KgembWarning
 from kgemb.evaluate.linking import evaluate_links
 from kgemb.features.parsers import DEFAULT_PARSER, parser_reference, parser_version
 from kgemb.linker.linker import Linker
@@ -53,8 +54,8 @@ def build(
 ) -> EntityStore:
     """Build a store in the folder `out`, and open it.
 
-    `corpus` and `unlabelled` hold paths or documents. `entities` and `relations` are each a path, a data frame or records.
-    `job` is a TOML file of settings, or its contents. An existing store is replaced only when all went well.
+    `corpus` and `unlabelled` hold paths or documents. `entities` and `relations` are each a path, a data
+    frame or records. `job` is a TOML file of settings, or its contents.
     """
     if out is None:
         raise KgembError("Give the folder for the store: out=...")
@@ -126,14 +127,16 @@ def _read(sources: Sequence[Any], work: Workspace) -> tuple[str, Corpus]:
         x for _, x in checksums
     )
     if repeatable and path.exists():
-        work.say(f"{'read':<10} cached")
-        return path.name, msgspec.msgpack.decode(path.read_bytes(), type=Corpus)
-    began, corpus = time.perf_counter(), read_corpus(sources, work)
-    if repeatable:
-        write_whole(path, lambda target: target.write_bytes(msgspec.msgpack.encode(corpus)))
-    work.say(
-        f"{'read':<10} {time.perf_counter() - began:.1f} s: {corpus.documents:,} documents, {corpus.links:,} links"
-    )
+        corpus, took = msgspec.msgpack.decode(path.read_bytes(), type=Corpus), "cached"
+    else:
+        with warnings.catch_warnings(record=True, action="always", category=KgembWarning) as caught:
+            began, corpus = time.perf_counter(), read_corpus(sources, work)
+        corpus.warnings, took = [str(w.message) for w in caught or ()], f"{time.perf_counter() - began:.1f} s"
+        if repeatable:
+            write_whole(path, lambda target: target.write_bytes(msgspec.msgpack.encode(corpus)))
+    for message in corpus.warnings:
+        warnings.warn(message, KgembWarning, stacklevel=3)
+    work.say(f"{'read':<10} {took} ({corpus.documents:,} documents, {corpus.links:,} links)")
     return path.name, corpus
 
 
@@ -144,8 +147,8 @@ def _run_stages(
     knowledge = Knowledge([*corpus.entities, *tables.entities], tables.triples, corpus.redirects)
     if not (corpus.links or corpus.subjects or knowledge.entities or knowledge.triples):
         raise KgembError(
-            f"No entity was found: the {corpus.documents:,} documents have no mention with an `entity`, and no "
-            "table has a row. Label some mentions, or give a table with --entities."
+            f"No entity was found: the {corpus.documents:,} documents have no mention with an `entity`, "
+            "and no table has a row. Label some mentions, or give a table with --entities."
         )
     share = min(settings.linker.held_out_share, settings.linker.held_out_links / max(corpus.links, 1))
     held_out, main = split(corpus.shards, share)

@@ -93,7 +93,7 @@ def _plain_types(entity: Entity) -> list[str]:
 
 
 def _with_profiles(store: EntityStore, entities: Sequence[Entity], rows: np.ndarray) -> EntityStore:
-    """Replace these rows' types, the words of their descriptions, and the hints at what kind of thing each is."""
+    """Replace these rows' types, the words of their descriptions, and the hints at their kind."""
     shape = len(store), MAX_COLUMNS
     types = [entity_type for entity in entities for entity_type in entity.types]
     keys = exact_keys(types)
@@ -118,7 +118,7 @@ def _with_profiles(store: EntityStore, entities: Sequence[Entity], rows: np.ndar
 
 
 def _name_hints(titles: Tokens, word: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The first and last word of a name, and of its qualifier: "Lake Erie", "Polish language", "Java (island)"."""
+    """The outer words of a name and its qualifier: "Lake Erie", "Polish language", "Java (island)"."""
     named = np.diff(titles.offsets) > 0
     first, bare, stop = titles.offsets[:-1][named], names.bare_stops(titles)[named], titles.offsets[1:][named]
     cells = np.hstack(

@@ -8,7 +8,7 @@ from kgemb.entity_store.vectors import Vectors, unit
 from kgemb.factorize.svd import principal_axes, transform
 from kgemb.factorize.workers import Workers
 from kgemb.pipeline.settings import Settings
-from kgemb.pipeline.spaces import with_rows
+from kgemb.pipeline.spaces.basis import with_rows
 
 # Each space's share of the cosine of two entities that have evidence in all of them.
 SHARES = {"words": 0.35, "graph": 0.35, "syntax": 0.2, "relations": 0.1}
@@ -16,26 +16,36 @@ RANK = 256
 _SAMPLE = 30_000
 
 
-def _joined(store: EntityStore, rows: np.ndarray) -> np.ndarray:
-    parts = [unit(store.space(name).take(rows)) * np.float32(share**0.5) for name, share in SHARES.items()]
-    return np.hstack(parts)
+def _joined(store: EntityStore, names: list[str], rows: np.ndarray) -> np.ndarray:
+    return np.hstack([unit(store.space(name).take(rows)) * np.float32(SHARES[name] ** 0.5) for name in names])
 
 
 def with_combined(store: EntityStore, settings: Settings, rows: np.ndarray | None = None) -> EntityStore:
-    """Combine these rows anew. With no rows, or once another space has appeared, learn the axes too."""
-    width, axes = sum(store.space(name).rank for name in SHARES), store.array("combined.axes")
-    if not width:
-        return store.changed({f"vectors.{COMBINED}": Vectors.empty(1)})
+    """Combine these rows anew; with no rows, learn the axes too.
+
+    A space that first appears in an update stays out until the next build, as it would move every entity.
+    """
+    names, axes = store.facts.get("combined", []), store.array("combined.axes")
     before = store.space(COMBINED).base
     with Workers(settings.threads) as workers:
-        if rows is None or len(axes) != width:
-            rows, axes = np.arange(len(store)), np.eye(width, dtype=np.float32)
-            if width > RANK:
-                axes = _axes(_joined(store, rows[:_SAMPLE]), workers)
+        if rows is None or not names:
+            names, rows = [name for name in SHARES if store.space(name).rank], np.arange(len(store))
+            if not names:
+                return store.changed({f"vectors.{COMBINED}": Vectors.empty(1)})
+            sample = _joined(store, names, rows[:_SAMPLE])
+            axes = (
+                _axes(sample, workers)
+                if sample.shape[1] > RANK
+                else np.eye(sample.shape[1], dtype=np.float32)
+            )
         store = with_rows(
-            store, COMBINED, rows, axes.shape[1], lambda c: unit(transform(_joined(store, c), axes, workers))
+            store,
+            COMBINED,
+            rows,
+            axes.shape[1],
+            lambda c: unit(transform(_joined(store, names, c), axes, workers)),
         )
-    store = store.changed({"combined.axes": axes})
+    store = store.changed({"combined.axes": axes}, combined=names)
     return store if store.space(COMBINED).base is before else with_index(store, settings.seed)
 
 

@@ -23,7 +23,7 @@ from kgemb.pipeline.settings import Features
 from kgemb.pipeline.shards import Shard
 from kgemb.pipeline.workspace import Workspace, open_shared
 
-_PAGE_WORDS = 300
+_PAGE_WORDS, _USES_AT_ONCE = 300, 500_000
 
 
 class Knowledge(NamedTuple):
@@ -71,7 +71,12 @@ def with_corpus(
         for label, count in more_labels.items():
             if (entity := labels.resolve(label)) is not None:
                 links[entity] += count
+    ends = ((labels.resolve(t.head), t.relation, labels.resolve(t.tail)) for t in knowledge.triples)
+    knowledge = knowledge._replace(
+        triples=[Triple(head, relation, tail) for head, relation, tail in ends if head and tail]
+    )
     entities = _entities(store, knowledge, labels, links)
+    store = store.changed({}, words_labelled=store.facts.get("words_labelled", 0) + words.total.total())
     words.update(catalogue.table_words(entities))
     store = with_words(store, words)
     del words, links
@@ -89,18 +94,20 @@ def with_corpus(
 def with_contexts(
     store: EntityStore, shards: Sequence[Shard], rows: Iterable[dict[str, int]], work: Workspace
 ) -> tuple[EntityStore, NameUses]:
-    """Count what stands around the mentions, and give the names they use. `rows` numbers each shard's labels."""
+    """Count what stands around the mentions, and give their names. `rows` numbers each shard's labels."""
     shared, features = work.share(store, *SHARED_PARTS), work.settings.features
     tasks = ((s, work.folder, shared, r, features) for s, r in zip(shards, rows, strict=True))
     sums, uses = {name: RunningSum() for name in ("words", "pages", "graph")}, []
     for more_uses, matrices in work.map("contexts", _count, tasks, len(shards)):
         uses.append(more_uses)
+        if sum(len(some.name) for some in uses[1:]) > max(len(uses[0].name), _USES_AT_ONCE):
+            uses = [NameUses.join(uses).summed()]
         for name, matrix in matrices.items():
             sums[name].add(matrix)
     counts = {f"counts.{name}": store.counts(name).plus(sums.pop(name).total()) for name in list(sums)}
     joined = NameUses.join(uses)
     return store.changed(
-        counts | {"entities.uses": added(store.array("entities.uses"), joined.entity)}
+        counts | {"entities.uses": added(store.array("entities.uses"), joined.entity, joined.weight)}
     ), joined
 
 
@@ -116,8 +123,10 @@ def _entities(store: EntityStore, knowledge: Knowledge, labels: Labels, links: C
     ]
     records |= {x: Entity(x) for x, row in zip(named, store.entities.rows(named), strict=True) if row < 0}
     for source, target in labels.targets.items():
-        if target in records:
-            records[target].aliases = [*records[target].aliases, source]
+        if target in records or (target is not None and len(store) and target in store):
+            record = records.setdefault(target, Entity(target))
+            old = record.aliases or (store.entity(target).aliases if len(store) and target in store else [])
+            record.aliases = old if source in old else [*old, source]
     return sorted(records.values(), key=lambda entity: -(links[entity.id] + (entity.popularity or 0)))
 
 

@@ -41,7 +41,7 @@ def labelled(documents: Sequence[Document], labels: Labels) -> list[Document]:
 def collect_examples(
     store: EntityStore, documents: Sequence[Document], work: Workspace, restyled: bool, screen: bool = False
 ) -> Examples:
-    """The features of the labelled clusters: all of them for the screen, or else those that it leaves open."""
+    """The features of the labelled clusters: all for the screen, or else those that it leaves open."""
     shared, batches = work.share(store, ""), list(in_batches(documents))
     tasks = (
         (shared, batch, work.folder, (work.settings.seed, screen, number) if restyled else None, screen)
@@ -86,8 +86,11 @@ def with_ranker(store: EntityStore, documents: Sequence[Document], work: Workspa
     store = store.changed({"screen": screen}, calibrated=examples.size >= _CALIBRATED_FROM)
     examples = collect_examples(store, documents, work, restyled=True)
     ranker = fit_ranker(Ranker.default(seed), examples, epochs_for(examples, _EPOCHS), seed, threads)
-    rehearsal = examples.of(np.arange(0, examples.size, -(-examples.size // _REHEARSED) or 1))
-    return store.changed({"ranker": ranker, "rehearsal": rehearsal})
+    return store.changed({"ranker": ranker, "rehearsal": rehearsal(examples)})
+
+
+def rehearsal(examples: Examples) -> Examples:
+    return examples.of(np.linspace(0, examples.size, min(examples.size, _REHEARSED), False, dtype=int))
 
 
 def epochs_for(examples: Examples, least: int) -> int:

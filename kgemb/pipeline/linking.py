@@ -46,12 +46,13 @@ def _on_workers(
     linker: Linker, documents: Iterator[Document], explain: bool, threads: int | None
 ) -> Iterator[Linked]:
     options = linker.store.path, linker.type, linker.min_confidence
-    with Executor(threads) as executor:
-        for linked in executor.map(
-            _link, ((options, batch, explain) for batch in in_batches(documents)), _WORKERS_FROM
-        ):
-            yield from linked
-    _open.cache_clear()
+    tasks = ((options, batch, explain) for batch in in_batches(documents))
+    try:
+        with Executor(threads) as executor:
+            for linked in executor.map(_link, tasks, _WORKERS_FROM):
+                yield from linked
+    finally:
+        _open.cache_clear()
 
 
 @lru_cache(maxsize=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
@@ -51,19 +52,22 @@ def with_patterns(
         for shard in shards
     )
     spelt: dict[int, str] = {}
-    cells = []
-    for found in work.map("sentences", _find_patterns, tasks, len(shards)):
-        spelt.update(zip(found.keys[found.named].tolist(), found.names, strict=True))
-        cells.append((found.keys, found.entity, found.pattern))
-    texts = list(spelt.values())
-    lexicon = store.lexicon("patterns").extended(
-        np.array(list(spelt), np.uint64), lambda new: [texts[i] for i in new]
-    )
     counts, totals = RunningSum(), store.array("patterns.total")
-    while cells:
-        keys, entity, pattern = cells.pop()
-        column = lexicon.find(keys)[pattern]
-        counts.add(tally(entity[column >= 0], column[column >= 0], (len(store), MAX_COLUMNS)))
+    # Which patterns earn a column is known only at the end, so the cells wait on disk.
+    with TemporaryFile(dir=work.folder) as waiting:
+        for found in work.map("sentences", _find_patterns, tasks, len(shards)):
+            spelt.update(zip(found.keys[found.named].tolist(), found.names, strict=True))
+            for array in (found.keys, found.entity, found.pattern):
+                np.save(waiting, array)
+        texts = list(spelt.values())
+        lexicon = store.lexicon("patterns").extended(
+            np.array(list(spelt), np.uint64), lambda new: [texts[i] for i in new]
+        )
+        waiting.seek(0)
+        for _ in shards:
+            keys, entity, pattern = (np.load(waiting) for _ in range(3))
+            column = lexicon.find(keys)[pattern]
+            counts.add(tally(entity[column >= 0], column[column >= 0], (len(store), MAX_COLUMNS)))
     change = counts.total()
     return store.changed(
         {

@@ -1,4 +1,4 @@
-"""Drop or merge entities. Every part that refers to a row is written anew, so nothing of a dropped one stays."""
+"""Drop or merge entities. Every part that refers to a row is written anew, so that nothing stays."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from kgemb.entity_store.entities import Entities
 from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.names import CARRIED, KINDS
 from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.words import WordCounts
 from kgemb.features.cooccurrence import tally
 from kgemb.features.tokens import string_keys
 from kgemb.pipeline import catalogue
@@ -19,6 +20,7 @@ from kgemb.pipeline.combining import with_index
 from kgemb.pipeline.settings import Settings
 
 _COUNTS = ("words", "pages", "patterns", "mined", "profiles", "types", "hints")
+_COMMON = 200
 
 
 def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> EntityStore:
@@ -50,7 +52,8 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
     )
     for name in (*store.spaces, "graph_basis"):
         changes[f"vectors.{name}"] = store.space(name).selected(kept)
-    changes["graph.shares"] = store.array("graph.shares")[own[store.space("graph_basis").filled_rows()] >= 0]
+    basis = store.space("graph_basis").filled_rows()
+    changes["graph.shares"] = store.array("graph.shares")[changes["vectors.graph_basis"].has(own[basis])]
     changes |= _names(store, own, heir) | _spellings(store, own, kept)
     facts = stored_facts(store).copy()
     facts[:, ::2] = heir[facts[:, ::2]]
@@ -70,9 +73,15 @@ def _forgetting(store: EntityStore, dropped: list[Entity]) -> EntityStore:
     """Erase the types and words that only the dropped records had."""
     types, words = store.lexicon("types"), store.lexicon("words")
     unused = np.setdiff1d(np.arange(types.size), store.counts("types").take(np.arange(len(store))).indices)
-    own = catalogue.table_words(dropped).total
-    entries = words.find(string_keys(list(own)))
-    private = entries[(entries >= 0) & (values_at(store.array("words.total"), entries) <= list(own.values()))]
+    own = (
+        catalogue.table_words(dropped).total.keys() - WordCounts.background(store.facts["lang"]).total.keys()
+    )
+    keys = string_keys(sorted(own))
+    private = words.find(keys[store.lexicon("terms").find(keys) < 0])
+    for name in ("words", "pages", "profiles", "mined"):
+        counts = store.counts(name)
+        private = private[~(np.isin(private, counts.indices) | np.isin(private, counts.patch_indices))]
+    private = private[(private >= 0) & (values_at(store.array("words.total"), private) < _COMMON)]
     return store.changed({"lexicon.types": types.erased(unused), "lexicon.words": words.erased(private)})
 
 

@@ -34,6 +34,7 @@ class Corpus(Struct):
     documents: int = 0
     links: int = 0
     subjects: int = 0
+    warnings: list[str] = []
 
 
 def lot(document: Document) -> float:

@@ -1,5 +1,6 @@
 """Adapt a store's linker to labelled documents: its weights, and then its priors and vectors."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from kgemb.linker.ranker import Ranker
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import PathLike, as_sources
 from kgemb.pipeline.counting import Knowledge, Labels
-from kgemb.pipeline.learning import collect_examples, epochs_for, labelled
+from kgemb.pipeline.learning import collect_examples, epochs_for, labelled, rehearsal
+from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import read_corpus, split
-from kgemb.pipeline.update import Store, absorb, store_settings
+from kgemb.pipeline.update import Store, absorb, rewrite, store_settings
 from kgemb.pipeline.workspace import workspace
 
 _MOST_LINKS = 100_000
@@ -24,26 +26,28 @@ def train(
     """Write the adapted store to `out`, and open it. The documents should be new to the store."""
     old, folder = as_store(store), Path(out)
     files.check_writable(folder)
-    settings = store_settings(old, threads)
+    adapt = partial(_adapted, sources=as_sources(corpus), progress=progress)
+    if old.path and folder.exists() and folder.samefile(old.path):
+        return rewrite(old, adapt, threads)
+    new = adapt(old, store_settings(old, threads))
+    with writing(folder):
+        return new.save(folder)
+
+
+def _adapted(old: EntityStore, settings: Settings, sources: list[Any], progress: bool) -> EntityStore:
     with workspace(settings, progress) as work:
-        read = read_corpus(as_sources(corpus), work)
+        read = read_corpus(sources, work)
         sample = split(read.shards, min(1, _MOST_LINKS / max(read.links, 1)))[0]
         documents = labelled(
             [d for shard in sample for d in shard.documents(work.folder)], Labels(read.redirects)
         )
         if not documents:
-            raise KgembError(
-                f"There is nothing to train on: the {read.documents:,} documents have no labelled mention."
-            )
+            raise KgembError(f"The {read.documents:,} documents to train on have no labelled mention.")
         # Features come first, while the store has not yet seen the answers.
         examples = collect_examples(old, documents, work, restyled=False)
         if remembered := old.arrays("rehearsal"):
             examples = Examples.join([examples, Examples(**remembered)])
-        ranker = fit_ranker(
-            Ranker.of(old), examples, epochs_for(examples, 2) // 4 + 1, settings.seed, threads
-        )
-        new = absorb(old, read, read.shards, Knowledge(), work, move_mentioned=True).changed(
-            {"ranker": ranker}
-        )
-        with writing(folder):
-            return new.save(folder)
+        epochs = epochs_for(examples, 1) // 2 + 1
+        ranker = fit_ranker(Ranker.of(old), examples, epochs, settings.seed, settings.threads)
+        new = absorb(old, read, read.shards, Knowledge(), work, move_mentioned=True)
+    return new.changed({"ranker": ranker, "rehearsal": rehearsal(examples)}, held_out=None)

@@ -89,7 +89,7 @@ def _short_names(
     wanted: np.ndarray,
     rng: np.random.Generator,
 ) -> list[str]:
-    """Each mention's text. A `wanted` one is cut to a surname, or to a part or acronym that its entity has gone by."""
+    """Each mention's text. A `wanted` one is cut to a surname, or a part or acronym that it has gone by."""
     tokens, spans = evidence.tokens, evidence.spans
     names, long = spans.texts(documents), np.flatnonzero(wanted & (spans.stop - spans.first > 1))
     first, stop = spans.first[long], spans.stop[long]

@@ -17,6 +17,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from kgemb.entity_store import files
 from kgemb.entity_store.store import EntityStore
+from kgemb.errors import KgembError
 from kgemb.pipeline.executor import Executor
 from kgemb.pipeline.settings import Settings
 
@@ -48,6 +49,14 @@ def open_shared(manifest: Path) -> EntityStore:
     return EntityStore(*files.read_parts(manifest))
 
 
+def _is_whole(manifest: Path) -> bool:
+    try:
+        files.verify(manifest.parent, manifest.name)
+    except KgembError:
+        return False
+    return True
+
+
 class Workspace:
     def __init__(self, folder: Path, settings: Settings, executor: Executor, progress: Progress) -> None:
         self.folder = folder
@@ -64,7 +73,7 @@ class Workspace:
         """`compute(store)`, unless it was done before under the same `depends`."""
         self.keys[name] = digest(code_digest(), name, depends)
         manifest, began = self.folder / f"{name}-{self.keys[name]}.json", time.perf_counter()
-        cached = manifest.exists()
+        cached = _is_whole(manifest)
         if cached:
             self.reused.add(name)
         else:

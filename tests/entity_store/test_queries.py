@@ -39,7 +39,7 @@ def test_the_type_filter_ignores_case(store):
 
 
 def test_mistakes_get_a_way_out(store):
-    with pytest.raises(KgembError, match='No entity "Seatle" in this store. Did you mean "Seattle"'):
+    with pytest.raises(KgembError, match=r'No entity "Seatle" in this store\. Did you mean "Seattle"'):
         store.neighbors("Seatle")
     with pytest.raises(KgembError, match="It has: combined, syntax"):
         store.vectors("colour")

@@ -7,7 +7,7 @@ from kgemb.linker.training import Examples, fit_ranker, gradient
 
 
 def examples(size, rng):
-    """Three candidates each; the right one is whichever has most of one feature that has no default weight."""
+    """Three candidates each; the right one has most of a feature that has no default weight."""
     features = rng.random((3 * size, len(FEATURES)), np.float32) * 0.1
     telling = features[:, FEATURES.index("prior.links")] = rng.random(3 * size)
     correct = (telling.reshape(-1, 3) == telling.reshape(-1, 3).max(axis=1, keepdims=True)).ravel()

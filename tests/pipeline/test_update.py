@@ -120,7 +120,7 @@ def test_a_refused_update_changes_nothing(own_store, tmp_path):
 
 
 def test_writers_at_once_lose_nothing(own_store):
-    code = "import sys, kgemb\nfor n in range(3): kgemb.add(sys.argv[1], entities=[{'id': sys.argv[2] + str(n)}])"
+    code = "import sys, kgemb\nfor n in '012': kgemb.add(sys.argv[1], entities=[{'id': sys.argv[2] + n}])"
     writers = [subprocess.Popen([sys.executable, "-c", code, own_store, name]) for name in "ab"]
     assert [writer.wait() for writer in writers] == [0, 0]
     files.verify(own_store)

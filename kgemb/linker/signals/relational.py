@@ -1,4 +1,4 @@
-"""Whether a fact joins each candidate to the entities near it, or the relation vectors say that one should."""
+"""Whether a fact joins each candidate to the entities near it, or ComplEx says that one should."""
 
 import numpy as np
 

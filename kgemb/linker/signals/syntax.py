@@ -1,4 +1,4 @@
-"""How likely the mentions' dependency patterns are for each candidate, by the completed matrix (Ling et al.)."""
+"""How well the mentions' dependency patterns fit each candidate, by the completed matrix (Ling et al.)."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ _SMOOTHING = 100
 
 
 class PatternFit(NamedTuple):
-    """One entry for each pattern of each pair. Fits are log ratios to the pattern's share among all entities."""
+    """One entry for each pattern of each pair. Fits are log ratios to the pattern's overall share."""
 
     pair: np.ndarray
     pattern: np.ndarray

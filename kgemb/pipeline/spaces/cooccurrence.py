@@ -1,0 +1,98 @@
+"""The spaces that come from what stands near an entity: words, pages and graph."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.vectors import Vectors, unit
+from kgemb.entity_store.words import idf
+from kgemb.factorize import embed_graph, ppmi, sparse_dot
+from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.spaces.basis import (
+    MOST_ROWS,
+    evidence_in,
+    restricted,
+    spread,
+    strongest,
+    summed_rows,
+    useful_columns,
+    with_rows,
+)
+
+_SOURCES = {
+    "words": ("words", "pages", "profiles"),
+    "graph": ("graph", "facts"),
+    "pages": ("pages", "profiles"),
+}
+
+
+def _with_ppmi_basis(
+    store: EntityStore, space: str, learn: Callable[[sparse.csr_array], np.ndarray]
+) -> EntityStore | None:
+    counts = summed_rows(store, _SOURCES[space], strongest(evidence_in(store, _SOURCES[space]), MOST_ROWS))
+    columns = useful_columns(counts)
+    if not len(columns):
+        return None
+    counts = restricted(counts, columns)
+    shares = ppmi.column_shares(counts)
+    vectors = learn(ppmi.ppmi(counts, shares))
+    return store.changed({f"vectors.{space}_basis": spread(columns, vectors), f"{space}.shares": shares})
+
+
+def _fold_ppmi(store: EntityStore, space: str, rows: np.ndarray, settings: Settings) -> EntityStore:
+    basis, shares = store.space(f"{space}_basis"), store.array(f"{space}.shares")
+    columns, vectors = basis.filled_rows(), basis.base.astype(np.float32)
+
+    def embed(chunk: np.ndarray) -> np.ndarray:
+        weights = ppmi.ppmi(restricted(summed_rows(store, _SOURCES[space], chunk), columns), shares)
+        return unit(sparse_dot(weights, vectors, settings.threads))
+
+    return with_rows(store, space, rows, basis.rank, embed)
+
+
+def fit_words(store: EntityStore, settings: Settings) -> EntityStore:
+    rank, seed, threads = settings.words.rank, settings.seed, settings.threads
+    based = _with_ppmi_basis(
+        store, "words", lambda weights: ppmi.column_vectors(weights, rank, seed, threads)
+    )
+    return store if based is None else fold_words(based, np.arange(len(store)), settings)
+
+
+def fold_words(store: EntityStore, rows: np.ndarray, settings: Settings) -> EntityStore:
+    """The word space, and the page vectors of Sil et al.: the idf-weighted mean of a page's word vectors."""
+    basis = store.space("words_basis")
+    columns = basis.filled_rows()
+    vectors = basis.base * idf(store, columns)[:, None]
+
+    def embed(chunk: np.ndarray) -> np.ndarray:
+        counts = restricted(summed_rows(store, _SOURCES["pages"], chunk), columns)
+        return unit(sparse_dot(counts.sqrt(), vectors, settings.threads))
+
+    return with_rows(_fold_ppmi(store, "words", rows, settings), "pages", rows, basis.rank, embed)
+
+
+def fit_graph(store: EntityStore, settings: Settings) -> EntityStore:
+    """Co-occurrence goes through PPMI. A graph with no text, or a chosen method, goes to `embed_graph`."""
+    options: dict[str, Any] = {
+        "rank": 128,
+        "seed": settings.seed,
+        "threads": settings.threads,
+    } | settings.graph
+    everyone = np.arange(len(store))
+    if "method" not in options and len(store.counts("graph").data):
+        based = _with_ppmi_basis(store, "graph", lambda weights: ppmi.column_vectors(weights, **options))
+        return store if based is None else fold_graph(based, everyone, settings)
+    adjacency = restricted(summed_rows(store, _SOURCES["graph"], everyone), everyone)
+    if not adjacency.nnz:
+        return store
+    vectors = Vectors.of(unit(embed_graph(adjacency, **options)))
+    # Later rows become weighted means of their neighbours.
+    shares = ppmi.column_shares(adjacency)[vectors.filled_rows()]
+    return store.changed({"vectors.graph": vectors, "vectors.graph_basis": vectors, "graph.shares": shares})
+
+
+def fold_graph(store: EntityStore, rows: np.ndarray, settings: Settings) -> EntityStore:
+    return _fold_ppmi(store, "graph", rows, settings)

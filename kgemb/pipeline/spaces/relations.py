@@ -1,0 +1,64 @@
+"""The relation space: ComplEx on the facts that have a relation."""
+
+import numpy as np
+
+from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.vectors import Vectors, unit
+from kgemb.factorize import ComplEx, fold_in_entities
+from kgemb.factorize.complex_product import conjugate, query_vectors
+from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.spaces.basis import (
+    spread,
+)
+
+
+def _typed_facts(store: EntityStore) -> tuple[np.ndarray, np.ndarray]:
+    """The entities that have a fact with a relation, and those facts with entities numbered among them."""
+    facts = stored_facts(store)
+    facts = facts[facts[:, 1] >= 0]
+    members, local = np.unique(facts[:, ::2], return_inverse=True)
+    facts[:, ::2] = local.reshape(-1, 2)
+    return members, facts
+
+
+def fit_relations(store: EntityStore, settings: Settings) -> EntityStore:
+    members, facts = _typed_facts(store)
+    if not len(facts):
+        return store
+    model = ComplEx(**{"seed": settings.seed, "threads": settings.threads} | settings.relations)
+    model.fit(facts, len(members), len(store.relations))
+    # Row 2r asks for the tails of relation r and row 2r + 1 for its heads, so that new relations append.
+    basis = np.stack(np.split(model.relation_vectors, 2), axis=1).reshape(model.relation_vectors.shape)
+    return store.changed(
+        {
+            "vectors.relations": spread(members, model.entity_vectors),
+            "vectors.relations_basis": Vectors.of(basis),
+        }
+    )
+
+
+def fold_relations(store: EntityStore, rows: np.ndarray, settings: Settings) -> EntityStore:
+    """Only entities and relations with no vector get one: a trained vector is better than a folded one."""
+    members, facts = _typed_facts(store)
+    space, basis = (
+        store.space("relations"),
+        store.space("relations_basis").take(np.arange(2 * len(store.relations))),
+    )
+    new = np.flatnonzero(~space.has(members))
+    vectors, untrained = space.take(members), ~basis.any(axis=1)
+    if not len(new) and not untrained.any():
+        return store
+    vectors[new] = fold_in_entities(vectors, np.concatenate([basis[::2], basis[1::2]]), facts, new)
+    length = np.median(np.linalg.norm(basis[~untrained], axis=1))
+    for role in np.flatnonzero(untrained):
+        source, _, answer = facts[facts[:, 1] == role // 2].T[:: -1 if role % 2 else 1]
+        basis[role] = (
+            unit(query_vectors(conjugate(vectors[source]), vectors[answer]).sum(axis=0)[None]) * length
+        )
+    return store.changed(
+        {
+            "vectors.relations": space.replaced(members[new], vectors[new]),
+            "vectors.relations_basis": Vectors.of(basis),
+        }
+    )

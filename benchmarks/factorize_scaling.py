@@ -19,12 +19,12 @@ from kgemb.factorize import ComplEx, LogisticMF, embed_graph
 
 # Epochs are fixed, since the defaults would take fewer on more data.
 MODELS: dict[str, Callable[[sparse.csr_array, int], Any]] = {
-    "logistic": lambda matrix, threads: LogisticMF(threads=threads, epochs=2).fit(matrix),
+    "logistic": lambda matrix, threads: LogisticMF(threads=threads, epochs=8).fit(matrix),
     "spectral": lambda matrix, threads: embed_graph(matrix, threads=threads),
     "node2vec": lambda matrix, threads: embed_graph(
-        matrix, method="node2vec", threads=threads, walks=1, length=20
+        matrix, method="node2vec", threads=threads, walks=2, length=20
     ),
-    "complex": lambda matrix, threads: ComplEx(threads=threads, epochs=1, negatives=256).fit(
+    "complex": lambda matrix, threads: ComplEx(threads=threads, epochs=6, negatives=384).fit(
         np.insert(np.transpose(matrix.nonzero()), 1, matrix.indices % 20, axis=1), matrix.shape[0], 20
     ),
 }

@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from kgemb.factorize import embed_graph
 
 RANK = 128
+# The ranking loss, and rates of 0.003 and 0.01, did worse.
 PBG_GRID = [
-    {"comparator": "cos", "loss_fn": "ranking", "lr": 0.1},
     {"comparator": "dot", "loss_fn": "softmax", "lr": 0.05},
 ]
 

@@ -33,7 +33,7 @@ def default_recipe(n_triples: int, n_entities: int) -> Recipe:
         batch_size=512,
         learning_rate=0.25,
         # The emptier the graph, the more N3 it needs.
-        regularization=min(0.12, 0.0048 * (n_entities**2 / n_triples) ** (1 / 3)),
+        regularization=float(np.clip(3e-4 * (n_entities**2 / n_triples) ** 0.75, 0.008, 0.12)),
     )
 
 

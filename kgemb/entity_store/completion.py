@@ -58,15 +58,16 @@ def column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarray
 def _features(store: EntityStore, row: int, family: str, k: int) -> list[Completion]:
     columns, logits = column_logits(store, row, family)
     cells = store.counts(family).take(np.array([row]))
-    strength = cells.data
-    if family == "patterns":  # What sets this entity apart comes before what all entities do.
-        strength = np.log1p(strength) * np.log(
-            store.array("patterns.total").sum() / store.array("patterns.total")[cells.indices]
-        )
-    seen = cells.indices[np.argsort(-strength, kind="stable")[:k]]
     erased = store.lexicon(family).is_erased(columns)
     unseen = np.flatnonzero(~np.isin(columns, cells.indices) & ~erased)
-    best = unseen[np.argsort(-logits[unseen], kind="stable")[:k]]
+    strength, promise = np.sqrt(cells.data), expit(logits[unseen])
+    if family == "patterns":  # What sets this entity apart comes before what all entities do.
+        totals = store.array("patterns.total")
+        strength *= np.log(totals.sum() / totals[cells.indices])
+        promise *= np.log(totals.sum() / totals[columns[unseen]]) ** 2
+    seen = cells.indices[np.argsort(-strength, kind="stable")[:k]]
+    best = unseen[np.argsort(-promise, kind="stable")[:k]]
+    best = best[np.argsort(-logits[best], kind="stable")]
     lexicon, kind = store.lexicon(family), family.removesuffix("s")
     inferred = zip(lexicon.spell(columns[best]), expit(logits[best]).tolist(), strict=True)
     return [

@@ -11,7 +11,7 @@ from kgemb.entity_store.vectors import Vectors, chunks, unit
 
 INDEX_FROM = 100_000
 _QUERIES_AT_ONCE = 256
-_PROBES = 48
+_PROBES = 24
 _SPARE_HITS = 8
 _MOST_FROM_INDEX = 1000
 

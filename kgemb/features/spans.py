@@ -58,8 +58,9 @@ class Spans(NamedTuple):
 
 
 def count_in(flags: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
-    """The sum of a value over each span of tokens."""
-    sums = np.concatenate([[0], np.cumsum(flags)])
+    """How many tokens of each span are flagged."""
+    sums = np.zeros(len(flags) + 1, np.int64)
+    flags.cumsum(out=sums[1:])
     return sums[stop] - sums[first]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from kgemb.entity_store.names import KINDS
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
-from kgemb.entity_store.words import HINT_KINDS
+from kgemb.entity_store.words import HINT_KINDS, Words
 from kgemb.errors import KgembWarning
 from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import nearby, rank_in_group
@@ -54,6 +54,7 @@ class CandidateBatch:
         self.asked = np.zeros(self.size, bool)
         self.asked[self.clusters.of_mention[self.asked_mentions]] = True
         self.surface = surface.selected(self.clusters.head)
+        self.surface_words = Words.of(self.store, self.surface)
         given = _given_rows(self.store, [constraints[head] for head in self.clusters.head.tolist()])
         for cluster in np.flatnonzero(
             is_pronoun(self.surface, self.surface.offsets[:-1], self.surface.offsets[1:])

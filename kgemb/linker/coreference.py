@@ -18,7 +18,7 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words
 from kgemb.features import spans as wording
 from kgemb.features.spans import Spans, among, at_token, count_in
-from kgemb.features.tokens import SENTENCE, UPPER, Tokens, span_keys, word_keys
+from kgemb.features.tokens import SENTENCE, SPACE, UPPER, Tokens, span_keys, word_keys
 from kgemb.linker.detect import link_probability
 from kgemb.linker.text import Text
 
@@ -33,6 +33,8 @@ _PRONOUNS = (
 )
 _DEFINITE = word_keys("the this that these those my our your his her its their")
 _POSSESSIVE = word_keys("s")
+_FIRST_PLURAL = word_keys("we us our ours ourselves")
+_AFTER_NOUN = word_keys("of in for on at with to from by about that who which where")
 _RECENT, _MAX_WORDS, _MUCH_LINKED = 24, 8, 25
 
 
@@ -49,6 +51,7 @@ class _Mention(NamedTuple):
     kind: int
     key: int
     words: list[int]
+    noun: int  # The last word before any preposition or clause.
     acronym: int  # What its acronym would be, or 0.
     upper: bool
     person: bool
@@ -105,7 +108,7 @@ class _Document:
             cluster = self.by_short_name.get(~mention.key) if mention.upper else None
             cluster = cluster or self.by_short_name.get(mention.key)
         elif mention.kind == NOMINAL:
-            cluster = self.by_noun.get(mention.words[-1]) or self._described(mention.words[-1])
+            cluster = self.by_noun.get(mention.noun) or self._described(mention.noun)
         elif mention.kind >= SPEAKER:
             mention = mention._replace(key=int(mention.plural))
         else:
@@ -114,7 +117,7 @@ class _Document:
         if mention.kind == NAME and mention.constraint is None:
             self.offer_short_names(cluster, mention)
         if mention.kind <= NOMINAL and mention.words:
-            self.by_noun[mention.words[-1]] = cluster
+            self.by_noun[mention.noun] = cluster
         elif mention.kind <= THEY:
             cluster.pronoun = mention.kind
         if mention.kind <= THEY:
@@ -200,7 +203,14 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
     named = count_in(wording.has_capital(surface), first, stop) > 0
     inner_capitals = count_in(wording.has_capital(surface), np.minimum(first + 1, stop), stop)
     kind = np.where(named, NAME, PHRASE)
-    kind[among(opening, _DEFINITE) & (length > 1) & (inner_capitals == 0)] = NOMINAL
+    breaks = np.append(
+        np.flatnonzero(among(surface.key, _AFTER_NOUN) | (surface.gap > SPACE)), len(surface.key)
+    )
+    noun = np.minimum(breaks[breaks.searchsorted(first + 1).clip(max=len(breaks) - 1)], stop) - 1
+    # A noun with more after it, as in "the study of bees", says itself what it means.
+    kind[
+        among(opening, _DEFINITE) & (length > 1) & (length <= 3) & (noun == stop - 1) & (inner_capitals == 0)
+    ] = NOMINAL
     pronoun = wording.is_pronoun(surface, first, stop)
     for number, pronouns in enumerate(_PRONOUNS if pronoun.any() else (), HE):
         kind[pronoun & among(opening, pronouns)] = number
@@ -220,7 +230,9 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
     acronym, letters = acronym_keys(surface, first, stop)
     spelt = surface.letter_offsets[stop] - surface.letter_offsets[first]
     upper = (at_token(surface.case, first) == UPPER) | (spelt == letters)
-    plural = at_token(surface.letters, surface.letter_offsets[stop] - 1) == ord("s")
+    plural = at_token(
+        surface.letters, at_token(surface.letter_offsets, np.minimum(noun + 1, stop)) - 1
+    ) == ord("s")
     plural = np.where(kind >= SPEAKER, among(opening, _FIRST_PLURAL), plural & ((kind != NAME) | ~person))
     keys = surface.key.tolist()
     columns = (
@@ -229,7 +241,8 @@ def _describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[H
         kind,
         span_keys(surface, first, stop)[0],
         [keys[low:high] for low, high in zip(first.tolist(), stop.tolist(), strict=True)],
-        np.where((kind == NAME) & (letters >= 3) & ~upper, acronym, 0),
+        at_token(surface.key, noun),
+        np.where((kind == NAME) & (letters >= 2 + person) & ~upper, acronym, 0),
         upper,
         person,
         shortens,
@@ -243,6 +256,3 @@ def _means_something_else(store: EntityStore, names: np.ndarray) -> np.ndarray:
     cells = store.counts("names").cells(names)
     kind = cells.indices % KINDS
     return (cells.sums(cells.data * (kind == LINK)) >= _MUCH_LINKED) | (cells.sums(kind == TITLE) > 0)
-
-
-_FIRST_PLURAL = word_keys("we us our ours ourselves")

@@ -14,7 +14,7 @@ from kgemb.features.trees import Names
 from kgemb.linker.text import Text
 
 # The least link probability of a mention with a capital, and of one without.
-NAME_THRESHOLD, PHRASE_THRESHOLD = 0.05, 0.4
+NAME_THRESHOLD, PHRASE_THRESHOLD = 0.08, 0.55
 CONTEXT_THRESHOLD = 0.15
 # A word that is written small this often is an everyday word, whatever else it may name.
 _EVERYDAY_SHARE = 2e-6
@@ -67,7 +67,8 @@ def _name_probabilities(text: Text) -> tuple[np.ndarray, np.ndarray]:
 
 def known_names(text: Text, taken: np.ndarray, name_threshold: float, phrase_threshold: float) -> Spans:
     """The store's names in the text, longest first, outside the `taken` tokens."""
-    probability, named = _name_probabilities(text)
+    text.name_odds = text.name_odds or _name_probabilities(text)
+    probability, named = text.name_odds
     likely = probability >= np.where(named, name_threshold, phrase_threshold)
     first, stop = text.matches.first[likely], text.matches.stop[likely]
     kept = longest_first(first, stop, taken.copy())
@@ -77,7 +78,7 @@ def known_names(text: Text, taken: np.ndarray, name_threshold: float, phrase_thr
 def context_mentions(text: Text, spans: Spans) -> Spans:
     """Names around the mentions that were asked for. They are linked only to inform those."""
     taken = covered(spans.first, spans.stop, len(text.capital))
-    taken |= ~np.isin(text.tokens.owners(), spans.document)
+    taken |= (np.bincount(spans.document, minlength=len(text.documents)) == 0)[text.tokens.owners()]
     return known_names(text, taken, CONTEXT_THRESHOLD, PHRASE_THRESHOLD)
 
 

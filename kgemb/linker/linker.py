@@ -143,8 +143,8 @@ class Linker:
             columns.append([explanations[pair] for pair in order.tolist()])
         candidates = list(map(Candidate, *columns))
         bounds = np.searchsorted(pairs.cluster[order], np.arange(batch.size + 1)).tolist()
-        nil, numbers = ranking.nil().tolist(), dict[int, dict[int, int]]()
-        clusters = batch.clusters.of_mention[batch.asked_mentions].tolist()
+        numbers: dict[int, dict[int, int]] = {}
+        absent, clusters = ranking.absent().tolist(), batch.clusters.of_mention[batch.asked_mentions].tolist()
         fields = (
             spans.document.tolist(),
             spans.start.tolist(),
@@ -157,9 +157,11 @@ class Linker:
                 numbers.setdefault(document, {}),
             )
             chosen = bool(rivals) and rivals[0].probability >= max(
-                NIL_ODDS * nil[cluster], self.min_confidence
+                NIL_ODDS * absent[cluster], self.min_confidence
             )
-            entity, confidence = (rivals[0].entity, rivals[0].probability) if chosen else (None, nil[cluster])
+            entity, confidence = (
+                (rivals[0].entity, rivals[0].probability) if chosen else (None, absent[cluster])
+            )
             yield Link(
                 start, end, text, entity, confidence, rivals, numbered.setdefault(cluster, len(numbered))
             )

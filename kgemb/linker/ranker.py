@@ -11,7 +11,7 @@ from numba import njit
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.signals import BY_NAME, COLUMNS, DEFAULT_WEIGHTS
 
-HIDDEN, SCREEN_HIDDEN = (96, 48), (48, 24)
+HIDDEN, SCREEN_HIDDEN = (64, 32), (48, 24)
 SCREEN_WIDTH = COLUMNS[BY_NAME[-1]].stop
 
 

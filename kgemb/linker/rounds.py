@@ -37,10 +37,15 @@ class Shortcuts(NamedTuple):
 
 
 _ALWAYS_KEPT, _PARSED_MENTIONS = 3, 2
+LENGTHS = 4
 
 
 def name_features(batch: CandidateBatch) -> np.ndarray:
     return signals.compute(batch, signals.BY_NAME)
+
+
+def length_class(batch: CandidateBatch) -> np.ndarray:
+    return np.minimum(batch.surface.offsets[1:] - batch.surface.offsets[:-1], LENGTHS - 1)
 
 
 class Ranking:
@@ -105,8 +110,13 @@ class Ranking:
         return np.lexsort((-self.scores, self.pairs.cluster))
 
     def nil(self) -> np.ndarray:
-        """Each cluster's probability of NIL."""
+        """Each cluster's probability that no candidate is right."""
         return (1 - self.pairs.sum(self.probabilities)).clip(0, 1)
+
+    def absent(self) -> np.ndarray:
+        """The probability that the store lacks the entity. It may have one that was no candidate."""
+        shares = self.batch.store.array("nil.absent")
+        return self.nil() * (shares[length_class(self.batch)] if len(shares) else 1)
 
     def sureness(self) -> np.ndarray:
         """The probability of each cluster's likeliest outcome."""

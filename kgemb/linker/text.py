@@ -25,6 +25,7 @@ class Text:
         self.tokens = tokenize([document.text for document in documents])
         self.words = Words.of(store, self.tokens)
         self.capital = has_capital(self.tokens)
+        self.name_odds: tuple[np.ndarray, np.ndarray] | None = None  # Kept by detection, which asks twice.
         lengths = np.diff(self.tokens.offsets)
         self._pieces = lengths // SECTION_TOKENS + 1
         self._first_section = np.cumsum(self._pieces) - self._pieces

@@ -12,8 +12,8 @@ from kgemb.linker.signals import COLUMNS
 # The second round never has syntax.
 DROPPED = {("words",): 0.06, ("description",): 0.1, ("syntax",): 0.25, ("coherence", "relational"): 0.12}
 _BATCH, _LANES, _RATE = 256, 2, 8e-3
-# The weights are drawn towards where they started as strongly as this many examples would draw them away.
-_PRIOR_EXAMPLES = 1.0
+# The precision of a Gaussian prior on the weights, centred where they started.
+_PULL = 10.0
 
 
 class Examples(NamedTuple):
@@ -75,7 +75,7 @@ def fit_ranker(
             for weights, home, mean, square, *parts in zip(
                 ranker, start, means, squares, *gradients, strict=True
             ):
-                slope = sum(parts) / len(batch) + (weights - home) * (_PRIOR_EXAMPLES / examples.size)
+                slope = sum(parts) / len(batch) + (weights - home) * (_PULL / examples.size)
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope - square)
                 weights -= rate * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)

@@ -11,7 +11,7 @@ from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.spaces.basis import with_rows
 
 # Each space's share of the cosine of two entities that have evidence in all of them.
-SHARES = {"words": 0.35, "graph": 0.35, "syntax": 0.2, "relations": 0.1}
+SHARES = {"words": 0.45, "graph": 0.3, "syntax": 0.15, "relations": 0.1}
 RANK = 256
 _SAMPLE = 30_000
 

@@ -10,14 +10,14 @@ from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.linker import Linker, in_batches
 from kgemb.linker.ranker import Ranker
-from kgemb.linker.rounds import featurize, name_features
+from kgemb.linker.rounds import LENGTHS, featurize, length_class, name_features
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.counting import Labels
 from kgemb.pipeline.parsing import cached_parse
 from kgemb.pipeline.views import restyle
 from kgemb.pipeline.workspace import Workspace, open_shared
 
-_EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 7, 300, 20
+_EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 5, 300, 20
 # From this many examples on, probabilities are good enough to save work by.
 _CALIBRATED_FROM = 5000
 # So many examples stay in the store, as numbers, so that later training does not unlearn them.
@@ -40,19 +40,23 @@ def labelled(documents: Sequence[Document], labels: Labels) -> list[Document]:
 
 def collect_examples(
     store: EntityStore, documents: Sequence[Document], work: Workspace, restyled: bool, screen: bool = False
-) -> Examples:
-    """The features of the labelled clusters: all for the screen, or else those that it leaves open."""
+) -> tuple[Examples, np.ndarray]:
+    """The features of the labelled clusters: all for the screen, or else those that it leaves open.
+
+    Also, by length of name, how many had no right candidate, and how many of those the store lacks.
+    """
     shared, batches = work.share(store, ""), list(in_batches(documents))
     tasks = (
         (shared, batch, work.folder, (work.settings.seed, screen, number) if restyled else None, screen)
         for number, batch in enumerate(batches)
     )
-    return Examples.join(list(work.map("examples", _examples, tasks, len(batches))))
+    examples, misses = zip(*work.map("examples", _examples, tasks, len(batches)), strict=True)
+    return Examples.join(list(examples)), np.sum(misses, axis=0)
 
 
 def _examples(
     shared: Path, documents: list[Document], folder: Path, seed: tuple[int, ...] | None, screen: bool
-) -> Examples:
+) -> tuple[Examples, np.ndarray]:
     store = open_shared(shared)
     if seed is not None:
         documents = restyle(store, documents, np.random.default_rng(seed))
@@ -71,7 +75,11 @@ def _examples(
     gold, pairs = np.full(batch.size, -1), batch.pairs
     gold[clusters] = rows[first]
     examples = Examples(features.astype(np.float16), pairs.offsets, pairs.entity == gold[pairs.cluster])
-    return examples.of(clusters[pairs.sizes[clusters] > 0])
+    missed = clusters[pairs.sum(examples.correct)[clusters] == 0]
+    misses = [
+        np.bincount(length_class(batch)[missed], weights, LENGTHS) for weights in (None, gold[missed] < 0)
+    ]
+    return examples.of(clusters[pairs.sizes[clusters] > 0]), np.array(misses)
 
 
 def with_ranker(store: EntityStore, documents: Sequence[Document], work: Workspace) -> EntityStore:
@@ -79,12 +87,13 @@ def with_ranker(store: EntityStore, documents: Sequence[Document], work: Workspa
     if not documents or not len(store):
         return store
     seed, threads = work.settings.seed, work.settings.threads
-    examples = collect_examples(store, documents, work, restyled=True, screen=True)
-    screen = fit_ranker(
-        Ranker.default(seed, screen=True), examples, epochs_for(examples, _EPOCHS // 2), seed, threads
+    examples, (missed, absent) = collect_examples(store, documents, work, restyled=True, screen=True)
+    screen = fit_ranker(Ranker.default(seed, screen=True), examples, epochs_for(examples, 3), seed, threads)
+    store = store.changed(
+        {"screen": screen, "nil.absent": ((absent + 5) / (missed + 5)).astype(np.float32)},
+        calibrated=examples.size >= _CALIBRATED_FROM,
     )
-    store = store.changed({"screen": screen}, calibrated=examples.size >= _CALIBRATED_FROM)
-    examples = collect_examples(store, documents, work, restyled=True)
+    examples, _ = collect_examples(store, documents, work, restyled=True)
     ranker = fit_ranker(Ranker.default(seed), examples, epochs_for(examples, _EPOCHS), seed, threads)
     return store.changed({"ranker": ranker, "rehearsal": rehearsal(examples)})
 

@@ -44,7 +44,7 @@ def _adapted(old: EntityStore, settings: Settings, sources: list[Any], progress:
         if not documents:
             raise KgembError(f"The {read.documents:,} documents to train on have no labelled mention.")
         # Features come first, while the store has not yet seen the answers.
-        examples = collect_examples(old, documents, work, restyled=False)
+        examples, _ = collect_examples(old, documents, work, restyled=False)
         if remembered := old.arrays("rehearsal"):
             examples = Examples.join([examples, Examples(**remembered)])
         epochs = epochs_for(examples, 1) // 2 + 1

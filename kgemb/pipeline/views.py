@@ -20,8 +20,8 @@ from kgemb.pipeline.evidence import Evidence, gather_evidence
 
 AS_WRITTEN, AS_NEWS = 0.5, 0.35
 SHORTENED, MISSPELT, SHOUTED, LOWERED = 0.5, 0.015, 0.015, 0.08
-# Outside a wiki, text dwells on better-known things: a mention of an obscure one is kept this often.
-OBSCURE = 0.3
+# Outside a wiki, text dwells on better-known things: how often the others' mentions are kept.
+OBSCURE, UNKNOWN = 0.35, 0.15
 
 
 def restyle(store: EntityStore, documents: Sequence[Document], rng: np.random.Generator) -> list[Document]:
@@ -34,7 +34,7 @@ def restyle(store: EntityStore, documents: Sequence[Document], rng: np.random.Ge
         tokens, spans.first, spans.stop
     )
     fame = np.minimum(np.log1p(spellings.popularity(store, rows)) / 5, 1)
-    kept = (rng.random(len(ids)) < OBSCURE + (1 - OBSCURE) * fame)[entity]
+    kept = (rng.random(len(ids)) < np.where(rows < 0, UNKNOWN, OBSCURE + (1 - OBSCURE) * fame))[entity]
     kept &= ~_duplicates(store, evidence, rows[entity])
     kept &= named | ((np.arange(spans.size) < links) & (rng.random(spans.size) < 0.15))
     names = _short_names(

@@ -56,7 +56,7 @@ def test_a_missing_type_is_inferred(store):
 
 
 def test_completion_marks_what_was_seen(store):
-    seen = {(c.kind, c.name) for c in store.complete("Seattle") if c.seen}
+    seen = {(c.kind, c.name) for c in store.complete("Seattle", 50) if c.seen}
     assert {("type", "city"), ("pattern", "mayor of X"), ("fact", "located in")} <= seen
 
 

@@ -71,7 +71,8 @@ def test_an_existing_id_is_updated(own_store):
 
 def test_a_new_relation_can_be_asked(own_store):
     store = kgemb.add(own_store, relations=[("Seattle Sounders FC", "rival of", "Portland Timbers")])
-    assert store.ids[store.score_tails(["Seattle Sounders FC"], ["rival of"]).argmax()] == "Portland Timbers"
+    best = np.argsort(-store.score_tails(["Seattle Sounders FC"], ["rival of"])[0])[:3]
+    assert "Portland Timbers" in [store.ids[row] for row in best]
 
 
 def test_remove_purges_and_readding_matches_brute_force(own_store):

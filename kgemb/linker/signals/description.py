@@ -4,7 +4,7 @@ import numpy as np
 
 from kgemb.entity_store.counts import shared_cells
 from kgemb.entity_store.store import EntityStore
-from kgemb.entity_store.words import Words, idf
+from kgemb.entity_store.words import idf
 from kgemb.features.bags import Bag
 from kgemb.linker.batch import CandidateBatch
 
@@ -31,7 +31,7 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         norms = np.sqrt((0.3 * counts.total(pairs.entity) + 1) * (bag.sums(bag.data**2)[row] + 1))
         return 2 * np.bincount(cells.pair, products, len(row)) / norms
 
-    mention = batch.text.word_bag(batch.surface.owners(), Words.of(store, batch.surface).word, batch.size)
+    mention = batch.text.word_bag(batch.surface.owners(), batch.surface_words.word, batch.size)
     return {
         "described": np.log1p(store.counts("profiles").total(pairs.entity)) / 4,
         "has_page": store.counts("pages").total(pairs.entity) > 0,

@@ -4,7 +4,6 @@ import numpy as np
 
 from kgemb.entity_store import names, spellings
 from kgemb.entity_store.store import EntityStore
-from kgemb.entity_store.words import Words
 from kgemb.features.spans import at_token, count_in, has_capital
 from kgemb.features.tokens import SENTENCE, SPACE, UPPER, Tokens
 from kgemb.linker.batch import CandidateBatch
@@ -62,7 +61,7 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
     scores = dict(zip(COMPARED, compared.T, strict=True))
     first, stop, cluster = surface.offsets[:-1], surface.offsets[1:], pairs.cluster
     lower = count_in(has_capital(surface), first, stop) == 0
-    lower_share = at_token(Words.of(store, surface).lower_share, stop - 1)
+    lower_share = at_token(batch.surface_words.lower_share, stop - 1)
     matched = np.maximum(pairs.uses[:, NAME].any(axis=1), 0.8 * pairs.uses[:, VARIANT].any(axis=1))
     unseen_form = ~pairs.uses[:, FORM].any(axis=1) & ~pairs.uses[:, VARIANT, names.LINK].astype(bool)
     joined = text.tokens.gap <= SPACE

@@ -164,7 +164,7 @@ def _intersect(
     found = 0
     for index in range(len(rows)):
         columns, values = row_cells(counts, rows[index])
-        cell, at, stop = 0, np.int64(indptr[query[index]]), np.int64(indptr[query[index] + 1])
+        cell, at, stop = 0, indptr[query[index]], indptr[query[index] + 1]
         # Step through the shorter list and search the longer one.
         search_row = len(columns) > stop - at
         while cell < len(columns) and at < stop:

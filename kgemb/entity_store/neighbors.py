@@ -29,7 +29,7 @@ def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
     import faiss
 
     lists = int(2 * np.sqrt(len(rows)))
-    index = faiss.index_factory(vectors.rank, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(vectors.rank, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
     index.cp.seed, index.cp.niter, index.cp.spherical = seed % 2**31, 8, True
     sample = np.random.default_rng(seed).choice(rows, min(len(rows), 40 * lists), replace=False)
     index.train(unit(vectors.take(np.sort(sample))))
@@ -107,7 +107,8 @@ class NeighborSearch:
         import faiss
 
         assert self._serialized is not None
-        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._serialized), self._serialized.size)
-        index = faiss.read_index(reader)
+        pointer = faiss.swig_ptr(self._serialized)
+        reader = faiss.ZeroCopyIOReader(pointer, self._serialized.size)  # type: ignore[attr-defined]
+        index: Any = faiss.read_index(reader)
         index.nprobe = _PROBES
         return index

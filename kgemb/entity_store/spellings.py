@@ -144,7 +144,7 @@ def trigrams(letters: np.ndarray, start: int, stop: int, marks: np.ndarray, mark
     """Mark the trigrams of some letters in a hash table, or count those that carry the mark."""
     before = current = shared = 0
     for position in range(start, stop + 1):
-        following = np.int64(letters[position]) if position < stop else 0
+        following = int(letters[position]) if position < stop else 0
         if position > start:
             slot = (before * 1369 + current * 37 + following) & (len(marks) - 1)
             if writing:
@@ -197,7 +197,9 @@ def _search(
     best, best_scores, overlap = short.copy(), short_scores.copy(), short_scores.copy()
     marks = np.full(_TABLE, -1, np.int32)
     count = 0
-    for query in np.flatnonzero(wanted):
+    for query in range(len(wanted)):
+        if not wanted[query]:
+            continue
         touched, total = 0, 1e-6
         for term in range(bounds[query], min(bounds[query + 1], bounds[query] + _TERMS)):
             total += weights[term]

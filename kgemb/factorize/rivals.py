@@ -88,7 +88,7 @@ def _descend(
             score = np.float32(0)
             for k in range(rank):
                 score += query[k] * rows[rivals[step, place], k]
-            odds[place] = np.exp(min(max(score, -30), 30))
+            odds[place] = np.exp(np.minimum(np.maximum(score, -30), 30))
         total, length = odds.sum(), np.float32(0)
         for place in range(len(odds)):
             share = odds[place] / total

@@ -58,8 +58,8 @@ class Tokens(NamedTuple):
     def selected(self, strings: np.ndarray) -> "Tokens":
         offsets, tokens = ranges(self.offsets[strings], self.offsets[strings + 1])
         letter_offsets, letters = ranges(self.letter_offsets[tokens], self.letter_offsets[tokens + 1])
-        return Tokens(
-            offsets, *(field[tokens] for field in self[1:-2]), letter_offsets, self.letters[letters]
+        return Tokens._make(
+            [offsets, *(field[tokens] for field in self[1:-2]), letter_offsets, self.letters[letters]]
         )
 
     def followed_by(self, other: "Tokens") -> "Tokens":

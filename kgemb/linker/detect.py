@@ -105,9 +105,8 @@ def find_mentions(text: Text, wanted: np.ndarray, recognise: Callable[[list[str]
     span_of[:-1][inside] = np.repeat(np.arange(known.size), known.stop - known.first)
     cuts = (span_of[first] >= 0) & (span_of[first] == span_of[first - 1])
     cuts |= (span_of[stop] >= 0) & (span_of[stop] == span_of[stop - 1])
-    long_names = covered(
-        *(side[known.stop - known.first > 1] for side in (known.first, known.stop)), len(skipped)
-    )
+    long = known.where(known.stop - known.first > 1)
+    long_names = covered(long.first, long.stop, len(skipped))
     adds = count_in(proper & ~inside, first, stop) > 0
     useful = ~cuts & (count_in(long_names, first, stop) == 0) & (adds | person)
     first, stop = np.append(known.first, first[useful]), np.append(known.stop, stop[useful])

@@ -25,7 +25,7 @@ from kgemb.linker.text import Text
 
 BATCH_CHARS = 150_000
 # A candidate is chosen when it is at least this likely, as a multiple of the probability of NIL.
-NIL_ODDS = 0.5
+NIL_ODDS = 2 / 3
 
 Input = str | Mapping[str, Any] | Document
 _thread_pools = cache(ThreadpoolController)

@@ -72,7 +72,7 @@ class Ranker(NamedTuple):
         slopes = _rescaled(self.output, second - second_at, (first - first_at) @ self.second)
         slopes = _rescaled(slopes @ self.second.T, first - first_at, (inputs - reference) @ self.first)
         slopes = slopes @ self.first.T + np.append(self.linear, np.zeros_like(self.linear))
-        parts = sum(np.split(slopes * (inputs - reference), 2, axis=1))
+        parts = np.add(*np.split(slopes * (inputs - reference), 2, axis=1))
         return {"base": base} | {name: parts[:, columns].sum(axis=1) for name, columns in COLUMNS.items()}
 
 

@@ -167,13 +167,13 @@ def _run_stages(
     )
     store = work.stage("parse", parsing, store, lambda s: with_patterns(s, main, corpus.redirects, work))
     work.executor.release()
-    for name, space in SPACES.items():
+    for name in SPACES:
         given = {
             "syntax": keys["parse"],
             "relations": digest(store.relations, store.array("relations.facts").tobytes()),
         }
         depends = given.get(name, keys["count"]), getattr(settings, name), settings.seed
-        store = work.stage(name, depends, store, partial(space.fit, settings=settings))
+        store = work.stage(name, depends, store, partial(_fitted, name, settings))
     documents = labelled(
         [d for shard in held_out for d in shard.documents(work.folder)], Labels(corpus.redirects)
     )
@@ -190,6 +190,10 @@ def _run_stages(
             name, keys["measure"], store, partial(step, shards=held_out, corpus=corpus, work=work)
         )
     return work.stage("combine", keys["measure"], store, partial(with_combined, settings=settings))
+
+
+def _fitted(space: str, settings: Settings, store: EntityStore) -> EntityStore:
+    return SPACES[space].fit(store, settings)
 
 
 def _measured(store: EntityStore, documents: list[Document]) -> EntityStore:

@@ -100,7 +100,10 @@ def _with_profiles(store: EntityStore, entities: Sequence[Entity], rows: np.ndar
     lexicon = store.lexicon("types").extended(keys, lambda new: [types[index] for index in new])
     typed = np.repeat(rows, [len(entity.types) for entity in entities])
     titles = store.spellings.selected(store.array("entities.title", np.int32)[rows])
-    profiles, hints = [np.empty((2, 0), np.int64)], [_name_hints(titles, Words.of(store, titles).word, rows)]
+    profiles, hints = (
+        [np.array([[], []], np.int32)],
+        [_name_hints(titles, Words.of(store, titles).word, rows)],
+    )
     described = [index for index, entity in enumerate(entities) if entity.description or entity.types]
     for start in range(0, len(described), _TEXTS_AT_ONCE):
         chosen = described[start : start + _TEXTS_AT_ONCE]
@@ -108,10 +111,11 @@ def _with_profiles(store: EntityStore, entities: Sequence[Entity], rows: np.ndar
         word = Words.of(store, tokens).word
         profiles.append(np.array([rows[chosen][tokens.owners()], word], np.int32)[:, word >= 0])
         hints.append(_description_hints(tokens, word, rows[chosen]))
+    profile, hint = np.hstack(profiles), np.hstack(hints)
     new = {
         "types": tally(typed, lexicon.find(keys), shape),
-        "profiles": tally(*np.hstack(profiles), shape),
-        "hints": tally(*np.hstack(hints), shape),
+        "profiles": tally(profile[0], profile[1], shape),
+        "hints": tally(hint[0], hint[1], shape),
     }
     changes = {f"counts.{name}": store.counts(name).replaced(rows, matrix) for name, matrix in new.items()}
     return store.changed({"lexicon.types": lexicon, **changes})

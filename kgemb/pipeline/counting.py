@@ -151,10 +151,11 @@ def _count(
     link, neighbor, _ = neighbors_in_group(entity[:links], spans.document[:links], features.entity_window)
     about = subject[spans.document[:links]]
     pairs = np.hstack([[entity[link], neighbor], [about, entity[:links]], [entity[:links], about]])
+    pairs = pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
     return evidence.name_uses(documents), {
         "words": tally(entity[mention], word, shape),
         "pages": tally(subject[pages][page], page_word, shape),
-        "graph": tally(*pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])], shape),
+        "graph": tally(pairs[0], pairs[1], shape),
     }
 
 

@@ -33,6 +33,7 @@ def link_sources(
     The source "-" is standard input, which is answered as it arrives. `cluster_nil` waits for the end.
     """
     documents = read_documents(sources)
+    linked: Iterator[Linked]
     if "-" in map(str, sources):
         linked = (
             pair for batch in _as_they_arrive(documents) for pair in linker.stream(batch, explain=explain)

@@ -62,10 +62,11 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
     if len(merged):
         record = store.entities.record
         result = catalogue.with_entities(
-            result, [_joined(record(target[row]), record(row)) for row in merged]
+            result, [_joined(record(target[row]), record(row)) for row in merged.tolist()]
         )
     return with_index(
-        _forgetting(result, [store.entities.record(row) for row in np.flatnonzero(target < 0)]), settings.seed
+        _forgetting(result, [store.entities.record(row) for row in np.flatnonzero(target < 0).tolist()]),
+        settings.seed,
     )
 
 

@@ -43,6 +43,10 @@ class Settings(Struct, forbid_unknown_fields=True):
     mining: Mining = msgspec.field(default_factory=Mining)
     linker: Training = msgspec.field(default_factory=Training)
 
+    def options(self, space: str) -> dict[str, Any]:
+        """The keywords for the model behind "syntax", "graph" or "relations"."""
+        return {"seed": self.seed, "threads": self.threads} | getattr(self, space)
+
 
 def load_settings(job: str | PathLike[str] | dict[str, Any] | None = None, **overrides: Any) -> Settings:
     """A job file or its contents, with those overrides that are not None laid over it."""

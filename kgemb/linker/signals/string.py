@@ -66,13 +66,13 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
     unseen_form = ~pairs.uses[:, FORM].any(axis=1) & ~pairs.uses[:, VARIANT, names.LINK].astype(bool)
     joined = text.tokens.gap <= SPACE
     return scores | {
-        "constant": 1,
+        "constant": np.ones(len(cluster)),
         "matched": matched,
         "unspelt": matched * (1 - scores["mention_covered"]),
         "title": pairs.uses[:, NAME, names.TITLE] > 0,
         "bare": pairs.uses[:, NAME, names.BARE] > 0,
         "alias": pairs.uses[:, NAME, names.ALIAS] > 0,
-        "variant_title": pairs.uses[:, VARIANT, names.TITLE :].any(axis=1),
+        "variant_title": pairs.uses[:, VARIANT, names.TITLE :].sum(axis=1) > 0,
         "likeness": np.maximum(pairs.likeness, matched),
         "inherited": pairs.inherited,
         "given": pairs.given,

@@ -26,7 +26,7 @@ def fit_relations(store: EntityStore, settings: Settings) -> EntityStore:
     members, facts = _typed_facts(store)
     if not len(facts):
         return store
-    model = ComplEx(**{"seed": settings.seed, "threads": settings.threads} | settings.relations)
+    model = ComplEx(**settings.options("relations"))
     model.fit(facts, len(members), len(store.relations))
     # Row 2r asks for the tails of relation r and row 2r + 1 for its heads, so that new relations append.
     basis = np.stack(np.split(model.relation_vectors, 2), axis=1).reshape(model.relation_vectors.shape)

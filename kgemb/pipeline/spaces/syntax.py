@@ -44,9 +44,7 @@ def fit_syntax(store: EntityStore, settings: Settings) -> EntityStore:
     patterns, side = _syntax_counts(based, rows)
     if not patterns.nnz + side.nnz:
         return store
-    model = LogisticMF(**{"seed": settings.seed, "threads": settings.threads} | settings.syntax).fit(
-        patterns, side
-    )
+    model = LogisticMF(**settings.options("syntax")).fit(patterns, side)
     changes: dict[str, Any] = {"syntax.model": model.column_state()}
     start = 0
     for name in ("patterns", "types"):

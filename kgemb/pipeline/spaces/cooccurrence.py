@@ -1,6 +1,7 @@
 """The spaces that come from what stands near an entity: words, pages and graph."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -75,7 +76,7 @@ def fold_words(store: EntityStore, rows: np.ndarray, settings: Settings) -> Enti
 
 def fit_graph(store: EntityStore, settings: Settings) -> EntityStore:
     """Co-occurrence goes through PPMI. A graph with no text, or a chosen method, goes to `embed_graph`."""
-    options = {"rank": 128} | settings.options("graph")
+    options: dict[str, Any] = {"rank": 128} | settings.options("graph")
     everyone = np.arange(len(store))
     if "method" not in options and len(store.counts("graph").data):
         based = _with_ppmi_basis(store, "graph", lambda weights: ppmi.column_vectors(weights, **options))

@@ -123,7 +123,7 @@ def demo(out: Annotated[Path | None, typer.Option(help="Keep the store in this f
             linking.link(store, text=text)
 
 
-_DEMO_ENTITY = "Portland Timbers"
+_DEMO_ENTITY = "Vancouver Whitecaps FC"
 _DEMO_TEXTS = (
     "Seattle beat Portland yesterday.",
     "The mayor of Seattle resigned.",

@@ -13,7 +13,7 @@ KGEMB = [sys.executable, "-m", "kgemb"]
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float  # The peak of resident memory, summed over the processes.
+    megabytes: float  # The peak of resident memory over all processes, with shared pages counted once.
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
@@ -22,11 +22,15 @@ class Cost(NamedTuple):
 def run(*command: object, quiet: bool = True) -> Cost:
     output = subprocess.DEVNULL if quiet else None
     began, peak = time.perf_counter(), 0
-    process = psutil.Popen([str(word) for word in command], stdout=output, stderr=output)
+    process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=output)
+    watched = psutil.Process(process.pid)
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-        time.sleep(min(0.005 + (time.perf_counter() - began) / 200, 0.25))
+            peak = max(
+                peak, sum(p.memory_full_info().pss for p in [watched, *watched.children(recursive=True)])
+            )
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(min(0.02 + (time.perf_counter() - began) / 50, 0.5))
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Cost(time.perf_counter() - began, peak / 1e6)

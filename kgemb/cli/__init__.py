@@ -1,5 +1,7 @@
 """The `kgemb` command. Each subcommand parses its request, calls the library and prints."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -41,6 +43,9 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    # Collections while the libraries load, and the last one at exit, would take a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = _show_warning
     warnings.simplefilter("default", KgembWarning)
     if sys.stdin:  # A thread may be reading when we stop, and Python aborts if it holds a buffer's lock.

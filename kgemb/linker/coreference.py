@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, structs
 
 from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.names import KINDS, LINK, TITLE
@@ -45,7 +46,7 @@ class Clusters(NamedTuple):
     person: np.ndarray
 
 
-class _Mention(NamedTuple):
+class _Mention(Struct, gc=False):
     document: int
     position: int
     kind: int
@@ -61,8 +62,7 @@ class _Mention(NamedTuple):
     constraint: Hashable
 
 
-@dataclass(slots=True)
-class _Cluster:
+class _Cluster(Struct, gc=False):
     number: int
     head: int
     named: bool
@@ -110,7 +110,7 @@ class _Document:
         elif mention.kind == NOMINAL:
             cluster = self.by_noun.get(mention.noun) or self._described(mention.noun)
         elif mention.kind >= SPEAKER:
-            mention = mention._replace(key=int(mention.plural))
+            mention = structs.replace(mention, key=int(mention.plural))
         else:
             cluster = self._salient(mention)
         cluster = cluster or self.own_cluster(index, mention)

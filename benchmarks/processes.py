@@ -1,8 +1,10 @@
 """Time a command and watch the memory of all its processes."""
 
+import statistics
 import subprocess
 import sys
 import time
+import timeit
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -37,4 +39,9 @@ def run(*command: object, quiet: bool = True) -> Cost:
 
 
 def median_run(*command: object, repeats: int = 5) -> Cost:
-    return sorted(run(*command) for _ in range(repeats))[repeats // 2]
+    """For short commands, which watching their memory would slow: one run is watched and the rest timed."""
+    megabytes, words = run(*command).megabytes, [str(word) for word in command]
+    times = timeit.repeat(
+        lambda: subprocess.run(words, capture_output=True, check=True), number=1, repeat=repeats
+    )
+    return Cost(statistics.median(times), megabytes)

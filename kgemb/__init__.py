@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from kgemb.pipeline.build import build
     from kgemb.pipeline.columns import link_column
     from kgemb.pipeline.import_space import import_space
+    from kgemb.pipeline.languages import add_language
+    from kgemb.pipeline.tagging import train_tagger
     from kgemb.pipeline.train import train
     from kgemb.pipeline.update import add, merge, remove
 
@@ -23,6 +25,7 @@ _MODULES = {
     "EntityStore": "entity_store.store",
     "Linker": "linker.linker",
     "add": "pipeline.update",
+    "add_language": "pipeline.languages",
     "build": "pipeline.build",
     "export": "entity_store.export",
     "import_space": "pipeline.import_space",
@@ -30,6 +33,7 @@ _MODULES = {
     "merge": "pipeline.update",
     "remove": "pipeline.update",
     "train": "pipeline.train",
+    "train_tagger": "pipeline.tagging",
 }
 __all__ = [
     "EntityStore",
@@ -37,6 +41,7 @@ __all__ = [
     "KgembWarning",
     "Linker",
     "add",
+    "add_language",
     "build",
     "evaluate",
     "export",
@@ -45,6 +50,7 @@ __all__ = [
     "merge",
     "remove",
     "train",
+    "train_tagger",
 ]
 
 

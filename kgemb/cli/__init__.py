@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from kgemb.cli import exchange, jobs, linking, queries, serving
+from kgemb.cli import evaluating, exchange, jobs, languages, linking, queries, serving, tagging
 from kgemb.errors import KgembError, KgembWarning
 
 app = typer.Typer(
@@ -27,10 +27,12 @@ for command in (
     queries.complete,
     linking.link,
     jobs.train,
-    linking.evaluate,
+    evaluating.evaluate,
     jobs.add,
     jobs.remove,
     jobs.merge,
+    *languages.COMMANDS,
+    *tagging.COMMANDS,
     exchange.export,
     exchange.import_space,
     serving.serve,

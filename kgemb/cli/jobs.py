@@ -20,6 +20,7 @@ Corpus = Annotated[
 Out = Annotated[Path, typer.Option(help="The folder for the new store.", show_default=False)]
 Entities = Annotated[Path | None, typer.Option(help="A table of entities.")]
 Relations = Annotated[Path | None, typer.Option(help="A table of head, relation and tail, or of edges.")]
+Neural = Annotated[bool, typer.Option("--neural", help="Also train the neural re-rankers.")]
 
 
 def build(
@@ -36,6 +37,7 @@ def build(
         str | None, typer.Option(help='"slim", "none", a spaCy model, or "stanza:LANG".')
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
+    neural: Neural = False,
     threads: Threads = None,
 ) -> None:
     """Build a store from a corpus, entities, relations, or any of them together."""
@@ -49,6 +51,7 @@ def build(
         lang=lang,
         parser=parser,
         seed=seed,
+        neural=neural,
         threads=threads,
         progress=True,
     )
@@ -68,10 +71,11 @@ def train(
         list[Path], typer.Argument(help="Documents with labelled mentions.", show_default=False)
     ],
     out: Out,
+    neural: Neural = False,
     threads: Threads = None,
 ) -> None:
     """Adapt the linker's priors, vectors and weights to labelled documents."""
-    _report(kgemb.train(store, labelled, out, threads=threads, progress=True), out)
+    _report(kgemb.train(store, labelled, out, neural=neural, threads=threads, progress=True), out)
 
 
 def add(

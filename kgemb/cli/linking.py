@@ -13,10 +13,11 @@ from kgemb.errors import KgembError
 
 if TYPE_CHECKING:
     from kgemb.entity_store.store import EntityStore
-    from kgemb.evaluate.linking import LinkMetrics
     from kgemb.linker.results import Link
 
 MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="A link less sure than this becomes NIL.")]
+Lang = Annotated[str | None, typer.Option(help="The language of documents that name none.")]
+Neural = Annotated[bool, typer.Option("--neural", help="Re-rank unsure mentions with the store's networks.")]
 
 
 def link(
@@ -27,6 +28,8 @@ def link(
     text: Annotated[str | None, typer.Option(help="Link this text.")] = None,
     entity_type: Type = None,
     min_confidence: MinConfidence = 0.0,
+    lang: Lang = None,
+    neural: Neural = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show every candidate and what each signal gave.")
     ] = False,
@@ -54,7 +57,7 @@ def link(
         raise KgembError("Give files or --text, not both.")
     if column is None and (context or find_mentions):
         raise KgembError("--context and --find-mentions go with --column.")
-    linker = kgemb.Linker(store, type=entity_type, min_confidence=min_confidence)
+    linker = kgemb.Linker(store, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural)
     if column is not None:
         if not files or len(files) > 1 or explain or cluster_nil:
             raise KgembError("--column takes one table file, and neither --explain nor --cluster-nil.")
@@ -95,45 +98,3 @@ def _print_links(store: "EntityStore", links: list["Link"], explain: bool) -> No
             for kind, items in (("patterns", why.patterns), ("words", why.words), ("entities", why.entities)):
                 if items:
                     print(plain(f"    {kind} for {candidate.entity}: {'; '.join(items)}"))
-
-
-def evaluate(
-    store: Store,
-    files: Annotated[
-        list[Path], typer.Argument(help="Labelled documents, or tables of triples.", show_default=False)
-    ],
-    known: Annotated[
-        list[Path] | None, typer.Option(help="More true triples to filter out, such as a validation split.")
-    ] = None,
-    min_confidence: MinConfidence = 0.0,
-    report: Annotated[
-        Path | None, typer.Option(help="Also write an HTML page with the calibration plot and the errors.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Measure the linker on labelled documents, or the relation vectors on triples."""
-    from kgemb.evaluate.linking import LinkMetrics
-    from kgemb.evaluate.report import check_report_path, figures, write_report
-
-    if report:
-        check_report_path(report)
-    metrics = kgemb.evaluate(store, files, known=known or (), min_confidence=min_confidence)
-    if report:
-        write_report(metrics, report)
-    if as_json:
-        return print_json(metrics)
-    print_rows(figures(metrics))
-    if isinstance(metrics, LinkMetrics):
-        _print_errors(metrics)
-
-
-def _print_errors(metrics: "LinkMetrics") -> None:
-    for kind in metrics.errors:
-        print(f"\n{kind.kind}: {kind.count:,}")
-        print_rows(
-            (
-                (f"{e.confidence:.2f}", e.text, f"gold {e.gold or 'NIL'}", f"chose {e.chosen or 'NIL'}")
-                for e in kind.worst
-            ),
-            "  ",
-        )

@@ -24,6 +24,8 @@ def evaluate(
     *,
     known: Iterable[Any] = (),
     min_confidence: float = 0.0,
+    lang: str | None = None,
+    neural: bool = False,
 ) -> LinkMetrics | TripleMetrics:
     """`data` holds paths or documents. Tables are read as triples, and everything else as documents.
 
@@ -34,7 +36,9 @@ def evaluate(
     paths = list_files([source for source in sources if isinstance(source, str | os.PathLike)])
     tables = [path for path in paths if format_of(path) in _TRIPLE_FORMATS]
     if not tables:
-        return evaluate_links(Linker(store, min_confidence=min_confidence), read_documents(sources))
+        return evaluate_links(
+            Linker(store, min_confidence=min_confidence, lang=lang, neural=neural), read_documents(sources)
+        )
     if len(tables) < len(paths):
         raise KgembError(
             f"{tables[0]} would hold triples and other files documents. Evaluate each kind alone."

@@ -14,7 +14,7 @@ from kgemb.errors import KgembWarning
 from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import nearby, rank_in_group
 from kgemb.features.sentences import MentionPatterns
-from kgemb.features.spans import Spans, is_pronoun
+from kgemb.features.spans import Spans
 from kgemb.features.tokens import Tokens, span_keys, tokenize
 from kgemb.linker import candidates, coreference
 from kgemb.linker.beliefs import Beliefs
@@ -56,15 +56,14 @@ class CandidateBatch:
         self.surface = surface.selected(self.clusters.head)
         self.surface_words = Words.of(self.store, self.surface)
         given = _given_rows(self.store, [constraints[head] for head in self.clusters.head.tolist()])
-        for cluster in np.flatnonzero(
-            is_pronoun(self.surface, self.surface.offsets[:-1], self.surface.offsets[1:])
-        ):
+        for cluster in np.flatnonzero(self.clusters.kind >= coreference.HE):
             given.setdefault(int(cluster), np.empty(0, np.int64))  # With no antecedent it names nothing.
         self.cluster_section = self.section[self.clusters.head]
         self.rank_in_cluster = rank_in_group(self.clusters.of_mention)
         # Set as ranking goes on: what it believes so far, and the patterns of the parsed mentions.
         self.beliefs: Beliefs | None = None
         self.patterns: MentionPatterns | None = None
+        self.types: list[str | None] = [None] * asked.size  # Where a tagger found the asked span.
         self.narrow(
             candidates.gather(self.store, self.surface, self.asked, self.clusters.antecedent, given, allowed)
         )

@@ -1,6 +1,6 @@
 """The entities that each cluster of mentions might name, with the evidence that put them forward."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -72,10 +72,12 @@ def gather(
     antecedent: np.ndarray,
     given: Mapping[int, np.ndarray],
     allowed: np.ndarray | None,
+    offer: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Candidates:
     """`surface` has one name for each cluster. Clusters that were not `asked` for get only a few candidates.
 
     `given` maps clusters to the only rows they may take; `allowed` flags the rows that asked ones may take.
+    `offer` is shown every pair that a name puts forward, as `(cluster << 32) + entity`, and gives more pairs.
     """
     size = len(asked)
     keys = _lookup_keys(surface, _COMPANY_ENDINGS)
@@ -113,7 +115,7 @@ def gather(
     )
     fuzzy = (query.astype(np.int64) << 32) + near
 
-    pairs = np.concatenate([best, inherited, fuzzy])
+    pairs = np.concatenate([best, inherited, fuzzy, offer(named[promise > 0]) if offer else best[:0]])
     restricted = np.zeros(size, bool)
     restricted[list(given)] = True
     pairs = np.unique(

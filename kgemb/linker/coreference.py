@@ -44,6 +44,9 @@ class Clusters(NamedTuple):
     head: np.ndarray  # The mention whose words are looked up.
     antecedent: np.ndarray  # A cluster with a longer name that holds this one's, or -1.
     person: np.ndarray
+    kind: np.ndarray  # Of the head: NAME, PHRASE, NOMINAL or one of the pronouns.
+    pronoun: np.ndarray  # HE, SHE, IT or THEY if one of these joined it, or else 0.
+    noun: np.ndarray  # The key of the head's main word.
 
 
 class _Mention(Struct, gc=False):
@@ -182,8 +185,10 @@ def resolve(
                 document.offer_short_names(cluster, mention)
         of_mention += [document.resolve(index, mentions[index]).number for index in range(start, stop)]
         _note_antecedents(clusters[opened:], mentions)
-    fields = np.array([(c.head, c.antecedent, c.person) for c in clusters], np.int64).reshape(-1, 3).T.copy()
-    return Clusters(np.array(of_mention, np.int64), fields[0], fields[1], fields[2] > 0)
+    cells = [(c.head, c.antecedent, c.person, mentions[c.head].kind, c.pronoun) for c in clusters]
+    head, antecedent, person, kind, pronoun = np.array(cells, np.int64).reshape(-1, 5).T.copy()
+    noun = np.array([mentions[cluster.head].noun for cluster in clusters], np.uint64)
+    return Clusters(np.array(of_mention, np.int64), head, antecedent, person > 0, kind, pronoun, noun)
 
 
 def _note_antecedents(clusters: list[_Cluster], mentions: list[_Mention]) -> None:

@@ -28,6 +28,8 @@ def explain(ranking: Ranking) -> list[Explanation]:
         ranking.unsettled[pairs.cluster],
     )
     parts = {name: np.where(unsettled, ranked[name], screened[name][ranking.kept]) for name in ranked}
+    for name, change in ranking.adjustments.items():
+        parts[name] = parts.get(name, 0) + change
     signals = [dict(zip(parts, row, strict=True)) for row in np.stack(list(parts.values()), axis=1).tolist()]
     patterns: list[list[str]] = [[] for _ in range(size)]
     if batch.patterns is not None:

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kgemb.corpus import Document, as_document
+from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore, as_store
 from kgemb.errors import KgembError
 from kgemb.features.parsers import load_parser
 from kgemb.features.spans import Spans
-from kgemb.features.trees import Names, Trees
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.detect import find_mentions
 from kgemb.linker.explain import explain as explain_ranking
@@ -22,6 +22,9 @@ from kgemb.linker.results import Candidate, Link, Links
 from kgemb.linker.rounds import Ranking, rank_batch
 from kgemb.linker.signals import FEATURES
 from kgemb.linker.text import Text
+
+if TYPE_CHECKING:
+    from kgemb.linker.neural import Reranker
 
 BATCH_CHARS = 150_000
 # A candidate is chosen when it is at least this likely, as a multiple of the probability of NIL.
@@ -43,10 +46,25 @@ def in_batches(documents: Iterable[Document], chars: int = BATCH_CHARS) -> Itera
         yield batch
 
 
+def parser_of(store: EntityStore) -> str | None:
+    return store.facts["parsers"].get(store.facts["lang"])
+
+
+def _detect(text: Text, wanted: np.ndarray) -> tuple[Spans, list[str]]:
+    """The mentions in the `wanted` documents. Only a trained tagger gives their classes."""
+    if text.store.facts["lang"] in text.store.facts.get("taggers", ()):
+        from kgemb.linker.tagging import tag_mentions
+
+        return tag_mentions(text, wanted)
+    parser = parser_of(text.store)
+    return find_mentions(text, wanted, (lambda s: load_parser(parser).find_names(s)) if parser else None), []
+
+
 class Linker:
     """Links text to the entities of a store.
 
     `type` allows only entities of that type. A link less sure than `min_confidence` becomes NIL.
+    `lang` is the language of documents that name none. `neural` has the store's networks re-rank.
     """
 
     def __init__(
@@ -55,6 +73,8 @@ class Linker:
         *,
         type: str | None = None,
         min_confidence: float = 0.0,
+        lang: str | None = None,
+        neural: bool = False,
     ) -> None:
         if not 0 <= min_confidence <= 1:
             raise KgembError(f"The least confidence is a probability from 0 to 1, not {min_confidence}.")
@@ -65,8 +85,12 @@ class Linker:
             )
         self.type = type
         self.min_confidence = min_confidence
-        self._parser: str | None = self.store.facts["parsers"][self.store.facts["lang"]]
+        self.lang = lang
+        self.neural = neural
         self._allowed()
+        in_language(self.store, lang)
+        if neural:
+            self._reranker()
 
     def link(self, document: Input, *, explain: bool = False) -> Links:
         """Link a text, or a document as a dict. Given `mentions` are linked as they are, in their order."""
@@ -86,23 +110,33 @@ class Linker:
             yield from zip(batch, self._link_batch(batch, explain, candidates), strict=True)
 
     def prepare(self, documents: Sequence[Document]) -> tuple[CandidateBatch, Spans]:
-        """The batch for these documents, and their mentions: first all given ones, then all found ones."""
-        text = Text(self.store, documents)
-        spans = Spans.given(documents, text.tokens)
+        """The batch for documents of one language, and their mentions: all given ones, then found ones."""
+        text = Text(in_language(self.store, documents[0].lang or self.lang), documents)
+        spans, types = Spans.given(documents, text.tokens), list[str]()
         choices = [mention.candidates for document in documents for mention in document.mentions or ()]
         raw = np.array([document.mentions is None for document in documents])
         if raw.any():
-            spans = spans.followed_by(find_mentions(text, raw, self._find_names if self._parser else None))
-        return CandidateBatch(
-            text, spans, choices + [None] * (spans.size - len(choices)), self._allowed()
-        ), spans
+            found, types = _detect(text, raw)
+            spans = spans.followed_by(found)
+        batch = CandidateBatch(text, spans, choices + [None] * (spans.size - len(choices)), self._allowed())
+        batch.types[len(choices) : len(choices) + len(types)] = types
+        return batch, spans
+
+    def rank(self, batch: CandidateBatch) -> Ranking:
+        parser = parser_of(batch.store)
+        ranking = rank_batch(batch, (lambda texts: load_parser(parser).parse(texts)) if parser else None)
+        if self.neural:
+            self._reranker().rerank(ranking)
+        return ranking
 
     def one_thread(self) -> AbstractContextManager[Any]:
         """BLAS threads cost more than they gain on matrices this small, and would change the sums."""
         return _thread_pools().limit(limits=1)
 
-    def parse(self, sentences: list[str]) -> Trees:
-        return load_parser(self._parser).parse(sentences)
+    def _reranker(self) -> "Reranker":
+        from kgemb.linker.neural import reranker_of
+
+        return reranker_of(self.store)
 
     def _allowed(self) -> np.ndarray | None:
         if (entity_type := self.type) is None:
@@ -112,19 +146,17 @@ class Linker:
             f"type {entity_type}", lambda: np.isin(np.arange(len(store)), store.rows_of_type(entity_type))
         )
 
-    def _find_names(self, sentences: list[str]) -> Names:
-        return load_parser(self._parser).find_names(sentences)
-
     def _link_batch(self, documents: list[Document], explain: bool, every: bool) -> list[Links]:
+        links, by_language = [Links(document.text) for document in documents], dict[str | None, list[int]]()
+        for number, document in enumerate(documents):
+            by_language.setdefault(document.lang, []).append(number)
         with self.one_thread():
-            batch, spans = self.prepare(documents)
-            links = [Links(document.text) for document in documents]
-            if spans.size:
-                ranking = rank_batch(batch, self.parse if self._parser else None)
-                for document, link in zip(
-                    spans.document.tolist(), self._links(ranking, spans, explain, every), strict=True
-                ):
-                    links[document].append(link)
+            for numbers in by_language.values():
+                batch, spans = self.prepare([documents[number] for number in numbers])
+                if spans.size:
+                    found = self._links(self.rank(batch), spans, explain, every)
+                    for document, link in zip(spans.document.tolist(), found, strict=True):
+                        links[numbers[document]].append(link)
         return links
 
     def _links(self, ranking: Ranking, spans: Spans, explain: bool, every: bool) -> Iterator[Link]:
@@ -151,7 +183,7 @@ class Linker:
             spans.end.tolist(),
             spans.texts(batch.text.documents),
         )
-        for document, start, end, text, cluster in zip(*fields, clusters, strict=True):
+        for document, start, end, text, cluster, kind in zip(*fields, clusters, batch.types, strict=True):
             rivals, numbered = (
                 candidates[bounds[cluster] : bounds[cluster + 1]],
                 numbers.setdefault(document, {}),
@@ -163,5 +195,12 @@ class Linker:
                 (rivals[0].entity, rivals[0].probability) if chosen else (None, absent[cluster])
             )
             yield Link(
-                start, end, text, entity, confidence, rivals, numbered.setdefault(cluster, len(numbered))
+                start,
+                end,
+                text,
+                entity,
+                confidence,
+                rivals,
+                numbered.setdefault(cluster, len(numbered)),
+                type=kind,
             )

@@ -39,6 +39,7 @@ class Link(Struct, gc=False):
     candidates: list[Candidate]
     cluster: int
     nil_id: str | None = None  # Shared across documents by `cluster_nil`.
+    type: str | None = None  # The mention's class, where a trained tagger found it.
 
 
 class Links(list[Link]):
@@ -61,8 +62,7 @@ def as_record(document: Document, links: list[Link], explain: bool = False) -> d
         mentions.append(
             {name: getattr(link, name) for name in ("start", "end", "text", "entity", "confidence")}
         )
-        if link.nil_id:
-            mentions[-1]["nil_id"] = link.nil_id
+        mentions[-1] |= {name: value for name in ("nil_id", "type") if (value := getattr(link, name))}
         if explain:
             mentions[-1]["ranking"] = link.candidates
     fields = {name: getattr(document, name) for name in ("id", "text", "lang", "parent", "focus")}

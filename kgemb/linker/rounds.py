@@ -68,6 +68,7 @@ class Ranking:
         self.unsettled = self.sureness() < np.where(
             batch.asked, self.shortcuts.settled, self.shortcuts.settled_context
         )
+        self.adjustments: dict[str, np.ndarray] = {}
         self.reopen(self.unsettled)
 
     def reopen(self, clusters: np.ndarray) -> bool:
@@ -105,6 +106,11 @@ class Ranking:
             self.features[self.open], self.batch.pairs.offsets
         )
         self._set_scores(self.scores)
+
+    def adjust(self, name: str, change: np.ndarray) -> None:
+        """Add to every pair's score, after the ranker. Explanations show the change under `name`."""
+        self.adjustments[name] = self.adjustments.get(name, 0) + change
+        self._set_scores(self.scores + change)
 
     def best_first(self) -> np.ndarray:
         return np.lexsort((-self.scores, self.pairs.cluster))

@@ -25,6 +25,7 @@ from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
 from kgemb.pipeline.learning import labelled, with_ranker
 from kgemb.pipeline.mining.rounds import with_unlabelled
 from kgemb.pipeline.parsing import with_patterns
+from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings, load_settings
 from kgemb.pipeline.shards import Corpus, Shard, read_corpus, regrouped, split
 from kgemb.pipeline.spaces import SPACES, check_options, with_folded
@@ -50,16 +51,19 @@ def build(
     parser: str | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    neural: bool = False,
     progress: bool = False,
 ) -> EntityStore:
     """Build a store in the folder `out`, and open it.
 
     `corpus` and `unlabelled` hold paths or documents. `entities` and `relations` are each a path, a data
-    frame or records. `job` is a TOML file of settings, or its contents.
+    frame or records. `job` is a TOML file of settings, or its contents. `neural` also trains the re-rankers.
     """
     if out is None:
         raise KgembError("Give the folder for the store: out=...")
     settings = load_settings(job, lang=lang, parser=parser, seed=seed, threads=threads)
+    if neural and settings.neural is None:
+        settings.neural = {}
     folder, sources, raw_sources = Path(out).resolve(), as_sources(corpus), as_sources(unlabelled)
     if not sources and entities is None and relations is None:
         raise KgembError("There is nothing to build from. Give a corpus, --entities or --relations.")
@@ -183,6 +187,13 @@ def _run_stages(
     if unlabelled:
         mine = partial(with_unlabelled, shards=unlabelled, held_out=teaching, work=work)
         store = work.stage("mining", (keys["ranker"], unlabelled, settings.mining), store, mine)
+    place = partial(with_setting, held_out=teaching, shards=[*main, *unlabelled], work=work)
+    store = work.stage("setting", list(keys.values()), store, place)
+    if settings.neural is not None:
+        from kgemb.pipeline.neural import with_reranker
+
+        rerank = partial(with_reranker, documents=teaching, work=work)
+        store = work.stage("neural", (keys["setting"], settings.neural), store, rerank)
     store = work.stage("measure", list(keys.values()), store, partial(_measured, documents=measuring))
     # Apart, so that each gives its memory back before the next begins.
     for name, step in (("fold in", _with_held_out), ("embed", _embedded)):

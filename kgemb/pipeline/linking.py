@@ -46,7 +46,7 @@ def link_sources(
 def _on_workers(
     linker: Linker, documents: Iterator[Document], explain: bool, threads: int | None
 ) -> Iterator[Linked]:
-    options = linker.store.path, linker.type, linker.min_confidence
+    options = linker.store.path, linker.type, linker.min_confidence, linker.lang, linker.neural
     tasks = ((options, batch, explain) for batch in in_batches(documents))
     try:
         with Executor(threads) as executor:
@@ -57,11 +57,13 @@ def _on_workers(
 
 
 @lru_cache(maxsize=1)
-def _open(path: Path, entity_type: str | None, min_confidence: float) -> Linker:
-    return Linker(path, type=entity_type, min_confidence=min_confidence)
+def _open(
+    path: Path, entity_type: str | None, min_confidence: float, lang: str | None, neural: bool
+) -> Linker:
+    return Linker(path, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural)
 
 
-def _link(options: tuple[Path, str | None, float], documents: list[Document], explain: bool) -> list[Linked]:
+def _link(options: tuple[Any, ...], documents: list[Document], explain: bool) -> list[Linked]:
     return list(_open(*options).stream(documents, explain=explain, candidates=explain))
 
 

@@ -42,6 +42,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     relations: dict[str, Any] = {}
     mining: Mining = msgspec.field(default_factory=Mining)
     linker: Training = msgspec.field(default_factory=Training)
+    neural: dict[str, Any] | None = None
 
     def options(self, space: str) -> dict[str, Any]:
         """The keywords for the model behind "syntax", "graph" or "relations"."""

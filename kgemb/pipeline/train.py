@@ -21,12 +21,18 @@ _MOST_LINKS = 100_000
 
 
 def train(
-    store: Store, corpus: Any, out: PathLike, *, threads: int | None = None, progress: bool = False
+    store: Store,
+    corpus: Any,
+    out: PathLike,
+    *,
+    neural: bool = False,
+    threads: int | None = None,
+    progress: bool = False,
 ) -> EntityStore:
     """Write the adapted store to `out`, and open it. The documents should be new to the store."""
     old, folder = as_store(store), Path(out)
     files.check_writable(folder)
-    adapt = partial(_adapted, sources=as_sources(corpus), progress=progress)
+    adapt = partial(_adapted, sources=as_sources(corpus), neural=neural, progress=progress)
     if old.path and folder.exists() and folder.samefile(old.path):
         return rewrite(old, adapt, threads)
     new = adapt(old, store_settings(old, threads))
@@ -34,7 +40,9 @@ def train(
         return new.save(folder)
 
 
-def _adapted(old: EntityStore, settings: Settings, sources: list[Any], progress: bool) -> EntityStore:
+def _adapted(
+    old: EntityStore, settings: Settings, sources: list[Any], neural: bool, progress: bool
+) -> EntityStore:
     with workspace(settings, progress) as work:
         read = read_corpus(sources, work)
         sample = split(read.shards, min(1, _MOST_LINKS / max(read.links, 1)))[0]
@@ -49,5 +57,9 @@ def _adapted(old: EntityStore, settings: Settings, sources: list[Any], progress:
             examples = Examples.join([examples, Examples(**remembered)])
         epochs = epochs_for(examples, 1) // 2 + 1
         ranker = fit_ranker(Ranker.of(old), examples, epochs, settings.seed, settings.threads)
-        new = absorb(old, read, read.shards, Knowledge(), work, move_mentioned=True)
-    return new.changed({"ranker": ranker, "rehearsal": rehearsal(examples)}, held_out=None)
+        old = old.changed({"ranker": ranker, "rehearsal": rehearsal(examples)}, held_out=None)
+        if neural:
+            from kgemb.pipeline.neural import with_reranker
+
+            old = with_reranker(old, documents, work)
+        return absorb(old, read, read.shards, Knowledge(), work, move_mentioned=True)

@@ -1,0 +1,3 @@
+"""Subcommands for languages."""
+
+COMMANDS = ()

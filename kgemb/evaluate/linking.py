@@ -1,19 +1,24 @@
 """Measure a linker against labelled documents."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice, tee
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET, Struct, structs
 
-from kgemb.corpus import Document
+from kgemb.corpus import Document, Mention
 from kgemb.entity_store.lookup import most_linked
+from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
-from kgemb.linker.linker import Linker, in_batches
+from kgemb.linker.linker import Linker
 from kgemb.linker.results import Link
 
 _BINS, _SHOWN_ERRORS, _CONTEXT_CHARS = 10, 5, 50
+_GROUP = 64
+
+Linked = tuple[Document, list[Link]]
 
 
 class LinkError(Struct):
@@ -86,28 +91,41 @@ class Outcome(NamedTuple):
         return any(candidate.entity == self.gold for candidate in self.link.candidates)
 
 
-def outcomes(linker: Linker, documents: Sequence[Document]) -> Iterator[Outcome]:
+def outcomes(linker: Linker, documents: Iterable[Document]) -> Iterator[Outcome]:
     """What the linker, and the prior alone, make of each labelled mention, with the spans given."""
-    store = linker.store
-    linked = [
+    for linked in _in_groups(linker.stream(documents)):
+        yield from _outcomes(linker.store, linked)
+
+
+def _in_groups(linked: Iterator[Linked]) -> Iterator[list[Linked]]:
+    """The linker's output is cut, never its input, in which any document may be another's parent."""
+    return iter(lambda: list(islice(linked, _GROUP)), [])
+
+
+def _outcomes(store: EntityStore, linked: list[Linked]) -> Iterator[Outcome]:
+    labelled = [
         (document, link, mention.entity)
-        for document, links in linker.stream(document for document in documents if document.mentions)
-        for mention, link in zip(document.mentions or (), links, strict=True)
+        for document, links in linked
+        if document.mentions
+        for mention, link in zip(document.mentions, links, strict=True)
         if mention.entity is not UNSET
     ]
-    known = store.entities.rows([gold or "" for _, _, gold in linked]) >= 0
-    priors = most_linked(store, [link.text for _, link, _ in linked])
+    known = store.entities.rows([gold or "" for _, _, gold in labelled]) >= 0
+    priors = most_linked(store, [link.text for _, link, _ in labelled])
     return (
         Outcome(*cells, flag, prior)
-        for cells, flag, prior in zip(linked, known.tolist(), priors, strict=True)
+        for cells, flag, prior in zip(labelled, known.tolist(), priors, strict=True)
     )
 
 
 def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bool = True) -> LinkMetrics:
     tally, bins, found = Counter[str](), np.zeros((_BINS, 3)), Counter[str]()
     errors: dict[str, ErrorKind] = {}
-    for batch in in_batches(documents):
-        for outcome in outcomes(linker, batch):
+    if end_to_end:  # The two passes keep step, so that the input is read once and little of it is held.
+        documents, again = tee(documents)
+        discovered = linker.stream((structs.replace(d, mentions=None) for d in again), candidates=False)
+    for linked in _in_groups(linker.stream(documents)):
+        for outcome in _outcomes(linker.store, linked):
             link, known, right = outcome.link, outcome.known, outcome.right
             tally.update(mentions=1, known=known, linked=outcome.gold is not None, nil=link.entity is None)
             tally.update(right=right and known, right_nil=right and not known)
@@ -116,9 +134,9 @@ def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bo
             if not right:
                 _note(errors, outcome)
         if end_to_end:
-            found.update(
-                _end_to_end(linker, [document for document in batch if document.mentions is not None])
-            )
+            for (document, _), (_, links) in zip(linked, discovered, strict=False):
+                if document.mentions is not None:
+                    found.update(_end_to_end(linker.store, document.mentions, links))
     if not tally["mentions"]:
         raise KgembError("There is nothing to evaluate: no mention in these documents has an `entity`.")
     return LinkMetrics(
@@ -136,20 +154,11 @@ def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bo
     )
 
 
-def _end_to_end(linker: Linker, documents: list[Document]) -> Counter[str]:
+def _end_to_end(store: EntityStore, mentions: list[Mention], links: list[Link]) -> Counter[str]:
     """A link is right if its span and entity both are. Gold mentions count if their entity is known."""
-    counts = Counter[str]()
-    for document, links in zip(
-        documents, linker.link_many(structs.replace(d, mentions=None) for d in documents), strict=True
-    ):
-        gold = {
-            (m.start, m.end, m.entity)
-            for m in document.mentions or ()
-            if m.entity and m.entity in linker.store
-        }
-        predicted = {(link.start, link.end, link.entity) for link in links if link.entity is not None}
-        counts.update(right=len(gold & predicted), predicted=len(predicted), gold=len(gold))
-    return counts
+    gold = {(m.start, m.end, m.entity) for m in mentions if m.entity and m.entity in store}
+    predicted = {(link.start, link.end, link.entity) for link in links if link.entity is not None}
+    return Counter(right=len(gold & predicted), predicted=len(predicted), gold=len(gold))
 
 
 def _note(errors: dict[str, ErrorKind], outcome: Outcome) -> None:

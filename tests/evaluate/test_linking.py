@@ -2,6 +2,8 @@ import pytest
 
 import kgemb
 from kgemb import KgembError
+from kgemb.corpus import read_documents
+from kgemb.evaluate.linking import evaluate_links
 
 
 def document(text, entity):
@@ -55,3 +57,17 @@ def test_a_graph_method_is_chosen_in_the_job(tmp_path):
     )
     assert store.vectors("graph").shape == (20, 8)
     assert {neighbor.entity[0] for neighbor in store.neighbors("a0", 5)} == {"a"}
+
+
+def test_each_pass_hands_the_linker_every_document_in_one_stream(example_store):
+    class Recording(kgemb.Linker):
+        def stream(self, documents, **options):
+            streams.append(ids := [])
+            return super().stream((ids.append(d.id) or d for d in documents), **options)
+
+    streams = []
+    replies = [document("Venus is a planet.", "Venus") | {"id": f"c{n}", "parent": "a"} for n in range(150)]
+    documents = [*replies, {"id": "a", "text": "The Sun is a star."}]
+    metrics = evaluate_links(Recording(example_store), read_documents(documents))
+    assert streams == [[d["id"] for d in documents]] * 2
+    assert (metrics.mentions, metrics.end_to_end.precision, metrics.end_to_end.recall) == (150, 1, 1)

@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 
 import kgemb
 from kgemb.corpus import Document, read_documents
-from kgemb.evaluate.linking import Scores, evaluate_links
+from kgemb.evaluate.linking import evaluate_links
+from kgemb.evaluate.scores import Scores
 
 SETS = ["wikipedia/test", "news/msnbc", "news/ace2004", "news/aquaint", "news/cweb-test"]
 

@@ -1,6 +1,6 @@
 """Readers that turn files, frames and records into documents, entities and facts."""
 
-from kgemb.corpus.blocks import Block, read_blocks, read_documents
+from kgemb.corpus.blocks import Block, read_blocks, read_documents, read_labelled
 from kgemb.corpus.documents import as_document
 from kgemb.corpus.entities import read_entities
 from kgemb.corpus.files import list_files
@@ -24,6 +24,7 @@ __all__ = [
     "read_blocks",
     "read_documents",
     "read_entities",
+    "read_labelled",
     "read_relations",
     "read_table",
     "resolve_redirects",

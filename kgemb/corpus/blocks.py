@@ -1,11 +1,12 @@
 """Cut corpora of any format into blocks, which worker processes decode."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kgemb.corpus.bio import BIO_FORMATS, MAYBE_BIO_FORMATS, bio_pieces
 from kgemb.corpus.conllu import conllu_pieces
 from kgemb.corpus.docbin import docbin_pieces
 from kgemb.corpus.documents import decode_document
@@ -18,6 +19,7 @@ from kgemb.corpus.records import Document
 from kgemb.errors import KgembError
 
 Source = PathLike | Document | Mapping[str, Any]
+Readers = dict[str, Callable[[Path], Iterator[Piece]]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Block:
 def read_blocks(sources: Source | Iterable[Source], block_chars: int = 4_000_000) -> Iterator[Block]:
     """Blocks of about `block_chars` raw characters, whose bounds depend on the input alone."""
     pieces, chars = [], 0
-    for piece in _pieces(sources):
+    for piece in _pieces(sources, _READERS):
         pieces.append(piece)
         chars += piece.chars
         if chars >= block_chars:
@@ -47,11 +49,19 @@ def read_blocks(sources: Source | Iterable[Source], block_chars: int = 4_000_000
 
 def read_documents(sources: Source | Iterable[Source]) -> Iterator[Document]:
     """Each document in order, as soon as it is read. A string is a path, and "-" is standard input."""
-    for piece in _pieces(sources):
-        yield from (record for record in piece.records() if isinstance(record, Document))
+    return _documents(_pieces(sources, _READERS))
 
 
-def _pieces(sources: Source | Iterable[Source]) -> Iterator[Piece]:
+def read_labelled(sources: Source | Iterable[Source]) -> Iterator[Document]:
+    """As `read_documents`, where plain text is of no use: a text file or a table must hold BIO tags."""
+    return _documents(_pieces(sources, _READERS | dict.fromkeys(MAYBE_BIO_FORMATS, bio_pieces)))
+
+
+def _documents(pieces: Iterable[Piece]) -> Iterator[Document]:
+    return (record for piece in pieces for record in piece.records() if isinstance(record, Document))
+
+
+def _pieces(sources: Source | Iterable[Source], readers: Readers) -> Iterator[Piece]:
     many: Iterable[Any] = (
         [sources] if isinstance(sources, str | os.PathLike | Document | Mapping) else sources
     )
@@ -60,8 +70,8 @@ def _pieces(sources: Source | Iterable[Source]) -> Iterator[Piece]:
             yield document_piece(source, f"document {number}")
             continue
         root = Path(source)
-        for path in readable_files(root, [*_READERS, *_TEXT_FORMATS], "documents"):
-            if reader := _READERS.get(format_of(path)):
+        for path in readable_files(root, {*readers, *_TEXT_FORMATS}, "documents"):
+            if reader := readers.get(format_of(path)):
                 yield from reader(path)
             else:
                 yield _text_file(path, path.name if path == root else path.relative_to(root).as_posix())
@@ -85,8 +95,9 @@ def _json_pieces(path: Path) -> Iterator[Piece]:
 
 
 _TEXT_FORMATS = (".txt", ".text", ".md", ".rst", "")
-_READERS = {
+_READERS: Readers = {
     **dict.fromkeys(JSON_FORMATS, _json_pieces),
+    **dict.fromkeys(BIO_FORMATS, bio_pieces),
     ".xml": wiki_pieces,
     ".conllu": conllu_pieces,
     ".spacy": docbin_pieces,

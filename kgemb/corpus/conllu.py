@@ -64,6 +64,11 @@ class _Span:
     start: int
     end: int = 0
 
+    @property
+    def kind(self) -> str | None:
+        given = self.attributes.get("etype") or self.attributes.get("entity")
+        return _ENTITY_TYPES.get(given, "MISC") if given else None
+
 
 @dataclass
 class _Builder:
@@ -163,8 +168,7 @@ class _Builder:
             token, parent = self.words[index]
             if token.pos != "PUNCT" and (parent == index or not span.start <= parent < span.end):
                 if token.pos == "PROPN":
-                    kind = span.attributes.get("etype") or span.attributes.get("entity", "")
-                    token.entity_type = _ENTITY_TYPES.get(kind, "MISC")
+                    token.entity_type = span.kind or "MISC"
                 return
 
     def _mention(self, span: _Span) -> Mention:
@@ -172,7 +176,7 @@ class _Builder:
         identity = normalise_title(span.attributes.get("identity") or other.get("identity", ""))
         group = span.attributes[self.fields[0]].partition("[")[0]  # "e5[1/2]" is a part of a split mention.
         start, end = self.words[span.start][0].start, self.words[span.end - 1][0].end
-        return Mention(start, end, identity or UNSET, cluster=group)
+        return Mention(start, end, identity or UNSET, cluster=group, type=span.kind)
 
 
 def _integer(text: str) -> int:

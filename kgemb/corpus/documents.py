@@ -12,7 +12,7 @@ from kgemb.corpus.values import as_text
 from kgemb.errors import KgembError
 
 _DECODER = msgspec.json.Decoder(Document)
-_ID_FIELDS = frozenset({"id", "entity", "parent", "focus", "cluster", "candidates"})
+_ID_FIELDS = frozenset({"id", "entity", "parent", "focus", "cluster", "type", "candidates"})
 
 
 def as_document(value: str | Mapping[str, Any] | Document) -> Document:

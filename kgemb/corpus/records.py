@@ -11,6 +11,7 @@ class Mention(Struct, omit_defaults=True, gc=False):
     entity: str | UnsetType | None = UNSET
     candidates: list[str] | None = None
     cluster: str | None = None  # Gold coreference, for scoring only.
+    type: str | None = None  # Its class, such as PER. Only a tagger's training and scoring read it.
 
 
 class Token(Struct, array_like=True, gc=False):

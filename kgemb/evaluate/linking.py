@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, tee
+from itertools import count, islice, tee
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET, Struct, structs
 
-from kgemb.corpus import Document, Mention
+from kgemb.corpus import Document
 from kgemb.entity_store.lookup import most_linked
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
+from kgemb.evaluate.clusters import ClusterScores, ClusterTally
+from kgemb.evaluate.discovery import DiscoveryMetrics, DiscoveryTally, add_coreference
+from kgemb.evaluate.scores import Scores, ratio
 from kgemb.linker.linker import Linker
 from kgemb.linker.results import Link
 
@@ -39,16 +42,6 @@ class ErrorKind(Struct):
     worst: list[LinkError]
 
 
-class Scores(Struct):
-    precision: float | None
-    recall: float | None
-    f1: float | None
-
-    @classmethod
-    def of(cls, right: int, predicted: int, gold: int) -> "Scores":
-        return cls(_ratio(right, predicted), _ratio(right, gold), _ratio(2 * right, predicted + gold))
-
-
 class CalibrationBin(Struct):
     mentions: int
     confidence: float
@@ -59,7 +52,8 @@ class LinkMetrics(Struct):
     """A mention is known if its gold entity is in the store. A ratio over nothing is None.
 
     `accuracy_all` counts as wrong every mention whose gold id the store lacks, and leaves out gold NILs.
-    For `nil` and calibration, NIL is the right answer to both.
+    For `nil` and calibration, NIL is the right answer to both. `end_to_end` and `discovery` judge the
+    mentions that the linker finds itself, and `coreference` its groups of the given ones in each document.
     """
 
     mentions: int
@@ -73,6 +67,8 @@ class LinkMetrics(Struct):
     calibration_error: float
     calibration: list[CalibrationBin]
     errors: list[ErrorKind]
+    discovery: DiscoveryMetrics | None
+    coreference: ClusterScores | None
 
 
 class Outcome(NamedTuple):
@@ -119,7 +115,8 @@ def _outcomes(store: EntityStore, linked: list[Linked]) -> Iterator[Outcome]:
 
 
 def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bool = True) -> LinkMetrics:
-    tally, bins, found = Counter[str](), np.zeros((_BINS, 3)), Counter[str]()
+    tally, bins = Counter[str](), np.zeros((_BINS, 3))
+    found, groups, numbers = DiscoveryTally(linker.store), ClusterTally(), count()
     errors: dict[str, ErrorKind] = {}
     if end_to_end:  # The two passes keep step, so that the input is read once and little of it is held.
         documents, again = tee(documents)
@@ -133,32 +130,29 @@ def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bo
             bins[min(int(link.confidence * _BINS), _BINS - 1)] += 1, link.confidence, right
             if not right:
                 _note(errors, outcome)
-        if end_to_end:
-            for (document, _), (_, links) in zip(linked, discovered, strict=False):
-                if document.mentions is not None:
-                    found.update(_end_to_end(linker.store, document.mentions, links))
+        for document, links in linked:
+            own = next(discovered)[1] if end_to_end else None
+            if document.mentions is not None:
+                add_coreference(groups, next(numbers), document.mentions, links)
+                if own is not None:
+                    found.add(document.mentions, own)
     if not tally["mentions"]:
         raise KgembError("There is nothing to evaluate: no mention in these documents has an `entity`.")
     return LinkMetrics(
         tally["mentions"],
         tally["known"],
-        _ratio(tally["right"], tally["known"]),
-        _ratio(tally["right"], tally["linked"]),
-        _ratio(tally["prior"], tally["known"]),
-        _ratio(tally["proposed"], tally["known"]),
+        ratio(tally["right"], tally["known"]),
+        ratio(tally["right"], tally["linked"]),
+        ratio(tally["prior"], tally["known"]),
+        ratio(tally["proposed"], tally["known"]),
         Scores.of(tally["right_nil"], tally["nil"], tally["mentions"] - tally["known"]),
-        Scores.of(found["right"], found["predicted"], found["gold"]) if end_to_end else None,
+        found.links.scores() if end_to_end else None,
         float(np.abs(bins[:, 1] - bins[:, 2]).sum() / tally["mentions"]),
         [CalibrationBin(int(n), confidence / n, right / n) for n, confidence, right in bins.tolist() if n],
         sorted(errors.values(), key=lambda kind: -kind.count),
+        found.metrics(),
+        groups.scores(),
     )
-
-
-def _end_to_end(store: EntityStore, mentions: list[Mention], links: list[Link]) -> Counter[str]:
-    """A link is right if its span and entity both are. Gold mentions count if their entity is known."""
-    gold = {(m.start, m.end, m.entity) for m in mentions if m.entity and m.entity in store}
-    predicted = {(link.start, link.end, link.entity) for link in links if link.entity is not None}
-    return Counter(right=len(gold & predicted), predicted=len(predicted), gold=len(gold))
 
 
 def _note(errors: dict[str, ErrorKind], outcome: Outcome) -> None:
@@ -178,7 +172,3 @@ def _note(errors: dict[str, ErrorKind], outcome: Outcome) -> None:
     kind.count += 1
     if all((error.text, error.gold) != (other.text, other.gold) for other in kind.worst):
         kind.worst = sorted([*kind.worst, error], key=lambda e: -e.confidence)[:_SHOWN_ERRORS]
-
-
-def _ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

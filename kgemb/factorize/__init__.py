@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kgemb.factorize.checkpoints import checkpoints_in
     from kgemb.factorize.complex import ComplEx, fold_in_entities
     from kgemb.factorize.complex_product import query_vectors
     from kgemb.factorize.graph import embed_graph
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "ComplEx": "complex",
     "LogisticMF": "logistic",
+    "checkpoints_in": "checkpoints",
     "embed_graph": "graph",
     "fold_in_entities": "complex",
     "query_vectors": "complex_product",
@@ -25,6 +27,7 @@ _MODULES = {
 __all__ = [
     "ComplEx",
     "LogisticMF",
+    "checkpoints_in",
     "embed_graph",
     "fold_in_entities",
     "query_vectors",

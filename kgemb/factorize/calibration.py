@@ -77,13 +77,12 @@ class HeldOut:
         self._offsets = np.log(count / weights.nnz / draws)
         distinct, self._rows = np.unique(rows, return_inverse=True)
         self.sample = self.training[distinct]
-        self._last = np.array(Calibration())
         self._log_lengths = np.log1p(np.diff(self.sample.indptr))[self._rows]
 
     def calibrate(
-        self, sample_vectors: np.ndarray, factors: Factors, workers: Workers
-    ) -> tuple[Calibration, float]:
-        """The best calibration and its mean log loss, given the vectors of the rows of `sample`."""
+        self, sample_vectors: np.ndarray, factors: Factors, start: np.ndarray, workers: Workers
+    ) -> tuple[np.ndarray, float]:
+        """The best calibration's fields and its mean log loss, given the vectors of the rows of `sample`."""
         products = np.empty(len(self._rows), np.float32)
         workers.spans(
             _products,
@@ -98,8 +97,7 @@ class HeldOut:
         features = np.stack(
             [products, factors.column_bias[self._columns], self._log_lengths, np.ones(len(products))]
         )
-        self._last, loss = _regress(features, self._offsets, self._filled, self._last)
-        return Calibration(*self._last.tolist()), loss
+        return _regress(features, self._offsets, self._filled, start)
 
 
 @kernel

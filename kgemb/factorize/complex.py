@@ -10,8 +10,10 @@ from kgemb.factorize import complex_training, pbg
 from kgemb.factorize.checks import as_indices, require_choice, require_counts, require_range
 from kgemb.factorize.complex_product import conjugate, query_vectors
 from kgemb.factorize.complex_training import Recipe, with_reciprocals
+from kgemb.factorize.twins import stand_ins
 from kgemb.factorize.workers import Workers
 
+_LEAST_TWINS = 5000
 _PBG_NAMES = {
     "epochs": "num_epochs",
     "negatives": "num_uniform_negs",
@@ -33,7 +35,8 @@ class ComplEx:
     seed: int = 0
     threads: int | None = None
     backend: str = "native"
-    partitions: int = 1
+    partitions: int | None = None
+    machines: int = 1
     epochs: int | None = None
     negatives: int | None = None
     batch_size: int | None = None
@@ -42,15 +45,15 @@ class ComplEx:
 
     def __post_init__(self) -> None:
         require_choice("backend", self.backend, ("native", "pbg"))
-        require_counts(rank=self.rank, threads=self.threads, partitions=self.partitions)
+        require_counts(rank=self.rank, threads=self.threads)
         require_counts(epochs=self.epochs, negatives=self.negatives, batch_size=self.batch_size)
         require_range(0, np.inf, seed=self.seed)
         require_range(0, 1e3, regularization=self.regularization)
         require_range(1e-6, np.inf, learning_rate=self.learning_rate)
         if self.rank % 2:
             raise KgembError(f"rank counts reals, two to a complex number, so it cannot be {self.rank}.")
-        if self.partitions > 1 and self.backend != "pbg":
-            raise KgembError('partitions needs backend="pbg".')
+        if pbg.check_layout(self.partitions, self.machines) > 1 and self.backend != "pbg":
+            raise KgembError('partitions and machines need backend="pbg".')
         if self.backend == "pbg" and self.regularization is not None:
             raise KgembError('PBG has no N3, so regularization needs backend="native".')
 
@@ -59,7 +62,7 @@ class ComplEx:
         facts = _as_triples(triples, n_entities, n_relations)
         if not len(facts):
             raise KgembError("There are no triples to learn from.")
-        table = self._train(facts, n_entities, n_relations)
+        table = self._train_distinct(facts, n_entities, n_relations)
         used = np.zeros(len(table), bool)
         used[facts + np.array([0, n_entities, 0])] = used[facts[:, 1] + n_entities + n_relations] = True
         table[~used] = 0
@@ -84,13 +87,24 @@ class ComplEx:
             @ self.entity_vectors.T
         )
 
+    def _train_distinct(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
+        """Where most facts only repeat others with a twin in them, as in a gazetteer, twins share vectors."""
+        stand_in = stand_ins(facts, n_entities)
+        distinct = facts[(stand_in[facts[:, ::2]] == facts[:, ::2]).all(axis=1)]
+        if len(facts) - len(distinct) < max(len(distinct), _LEAST_TWINS):
+            return self._train(facts, n_entities, n_relations)
+        trained, row = np.unique(stand_in, return_inverse=True)
+        distinct[:, ::2] = row[distinct[:, ::2]]
+        table = self._train(distinct, len(trained), n_relations)
+        return table[np.append(row, np.arange(len(trained), len(table)))]
+
     def _train(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
         given = {name: value for name in Recipe._fields if (value := getattr(self, name)) is not None}
         if self.backend == "pbg":
             settings = _PBG_DEFAULTS | {_PBG_NAMES[name]: value for name, value in given.items()}
-            return pbg.train(
-                facts, n_entities, n_relations, self.rank, self.partitions, self.seed, self.threads, settings
-            )
+            settings |= {"dimension": self.rank, "num_machines": self.machines}
+            partitions = pbg.check_layout(self.partitions, self.machines)
+            return pbg.train(facts, n_entities, n_relations, partitions, self.seed, self.threads, settings)
         recipe = complex_training.default_recipe(len(facts), len(np.unique(facts[:, ::2])))._replace(**given)
         with Workers(self.threads) as workers:
             return complex_training.train(

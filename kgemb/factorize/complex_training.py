@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgemb.factorize.checkpoints import Checkpoint
 from kgemb.factorize.complex_loss import MOST_ANSWERS, Queries, gradients
 from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import f32, kernel
@@ -61,7 +62,8 @@ def train(
     regularization = f32(recipe.regularization)
     n_queries = len(queries.heads)
     cuts = np.r_[0 : n_queries : max(1, min(recipe.batch_size, n_queries // 16) // _CHUNKS), n_queries]
-    for epoch in range(recipe.epochs):
+    checkpoint = Checkpoint((n_entities, n_relations, rank, recipe, seed), triples)
+    for epoch in checkpoint.epochs(recipe.epochs, rng, *optimizer.state):
         # While every negative is still a hard one, a few are enough.
         sampler = sampler_for(noise, max(1, recipe.negatives * min(epoch + 2, 8) // 8), rng)
         order = rng.permutation(n_queries)

@@ -56,6 +56,11 @@ class Adagrad:
         self._chunks_per_step = chunks_per_step
         self._threads = min(workers.count, chunks_per_step)
 
+    @property
+    def state(self) -> tuple[np.ndarray, np.ndarray]:
+        """All that an epoch changes."""
+        return self._state[:2]
+
     def run(
         self, gradients: Callable[..., None], slots: np.ndarray, rates: tuple[float, float], *arguments: Any
     ) -> None:

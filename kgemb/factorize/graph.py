@@ -65,15 +65,18 @@ def _embed_pbg(
     seed: int,
     workers: Workers,
     *,
-    partitions: int = 1,
+    partitions: int | None = None,
+    machines: int = 1,
     epochs: int = 10,
     learning_rate: float = 0.05,
 ) -> np.ndarray:
-    require_counts(partitions=partitions, epochs=epochs)
+    partitions = pbg.check_layout(partitions, machines)
+    require_counts(epochs=epochs)
     require_range(1e-6, np.inf, learning_rate=learning_rate)
     edges = sparse.triu(graph).tocoo()
     # PBG has no edge weights, so an edge is repeated by its weight over the median, within bounds.
     repeats = np.clip(np.rint(edges.data / np.median(edges.data)), 1, 16).astype(np.int64)
     triples = np.repeat(np.column_stack([edges.row, np.zeros_like(edges.row), edges.col]), repeats, axis=0)
     settings = {"comparator": "dot", "num_epochs": epochs, "lr": learning_rate}
-    return pbg.train(triples, graph.shape[0], 0, rank, partitions, seed, workers.count, settings)
+    settings |= {"dimension": rank, "num_machines": machines}
+    return pbg.train(triples, graph.shape[0], 0, partitions, seed, workers.count, settings)

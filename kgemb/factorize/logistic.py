@@ -15,6 +15,7 @@ from scipy.special import expit
 from kgemb.errors import KgembError
 from kgemb.factorize import als, logistic_training
 from kgemb.factorize.calibration import Calibration, Factors, HeldOut
+from kgemb.factorize.checkpoints import Checkpoint
 from kgemb.factorize.checks import as_csr, as_indices, require_choice, require_counts, require_range
 from kgemb.factorize.workers import Workers
 
@@ -167,25 +168,37 @@ class LogisticMF:
         self, held_out: HeldOut, rng: np.random.Generator, workers: Workers
     ) -> tuple[Factors, Calibration]:
         epochs = self.epochs or int(np.clip(8e6 / held_out.training.nnz, 4, 24))
-        best_loss, best_epoch = np.inf, 0
-        for epoch, factors in enumerate(self._train(held_out.training, epochs, rng, workers)):
+        weights = held_out.training
+        settings = dataclasses.replace(self, threads=None), weights.shape
+        checkpoint = Checkpoint(settings, weights.indptr, weights.indices, weights.data)
+        best = checkpoint.notes
+        for epoch, factors in enumerate(
+            self._train(weights, epochs, rng, workers, checkpoint), checkpoint.done
+        ):
             vectors = self._encode(held_out.sample, factors.encoder, workers)
-            calibration, loss = held_out.calibrate(vectors, factors, workers)
+            start = best.get("latest", np.array(Calibration()))
+            best["latest"], loss = held_out.calibrate(vectors, factors, start, workers)
+            least = float(best.get("loss", np.inf))
             # The held-out loss is noisy, and between near equals the later, cooler epoch is the better.
-            if loss < 1.002 * best_loss:
-                best_loss, best_epoch, best = min(loss, best_loss), epoch, (factors, calibration)
-            elif epoch - best_epoch >= max(2, epochs // 4):
+            if loss < 1.002 * least:
+                best.update(factors._asdict(), calibration=best["latest"], loss=min(loss, least), epoch=epoch)
+            elif epoch - best["epoch"] >= max(2, epochs // 4):
                 break
-        return best
+        return Factors(*(best[name] for name in Factors._fields)), Calibration(*best["calibration"].tolist())
 
     def _train(
-        self, weights: sparse.csr_array, epochs: int, rng: np.random.Generator, workers: Workers
+        self,
+        weights: sparse.csr_array,
+        epochs: int,
+        rng: np.random.Generator,
+        workers: Workers,
+        checkpoint: Checkpoint,
     ) -> Iterator[Factors]:
         if self.solver == "als":
             return als.train(weights, self.rank, epochs, self._penalty, self.seed, workers)
         negatives = self.negatives or (512 if weights.nnz < 250_000 else 160)
         return logistic_training.train(
-            weights, self.rank, epochs, negatives, self.learning_rate, self._penalty, rng, workers
+            weights, self.rank, epochs, negatives, self.learning_rate, self._penalty, rng, workers, checkpoint
         )
 
     def _default_penalty(self, weights: sparse.csr_array) -> float:

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from kgemb.factorize.calibration import Factors
+from kgemb.factorize.checkpoints import Checkpoint
 from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import (
     add_row,
@@ -48,8 +49,9 @@ def train(
     regularization: float,
     rng: np.random.Generator,
     workers: Workers,
+    checkpoint: Checkpoint,
 ) -> Iterator[Factors]:
-    """The factors after each epoch."""
+    """The factors after each epoch that the checkpoint has not done."""
     n_rows, n_columns = weights.shape
     lengths = np.diff(weights.indptr)
     cells = Cells(weights.indptr, weights.indices, weights.data)
@@ -65,7 +67,7 @@ def train(
         np.float32
     )
     chunk_cells = int(np.clip(weights.nnz // (_CHUNKS * 32), 16, _CHUNK_CELLS))
-    for epoch in range(epochs):
+    for epoch in checkpoint.epochs(epochs, rng, *optimizer.state):
         sampler = sampler_for(frequencies**0.6, negatives, rng)
         order = rng.permutation(np.flatnonzero(lengths))
         cells_before = np.append(0, np.cumsum(lengths[order]))

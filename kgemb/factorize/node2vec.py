@@ -7,6 +7,7 @@ they share, are scored by one matrix product.
 import numpy as np
 from scipy import sparse
 
+from kgemb.factorize.checkpoints import Checkpoint
 from kgemb.factorize.checks import require_counts, require_range
 from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import f32, gather, kernel, sigmoid, uniform
@@ -48,7 +49,9 @@ def embed(
     walker = walker_on(graph, p, q)
     pairs = _pair_weights(length, window, negatives)
     slots = np.full(n_nodes, 2 * length + _SHARED_NEGATIVES)
-    for lap in range(walks):
+    settings = rank, seed, p, q, walks, length, window, negatives, learning_rate
+    checkpoint = Checkpoint(settings, graph.indptr, graph.indices, graph.data)
+    for lap in checkpoint.epochs(walks, rng, *optimizer.state):
         rates = cooling(learning_rate, lap, walks)
         optimizer.run(
             _run,

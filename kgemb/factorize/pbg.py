@@ -1,24 +1,36 @@
 """PyTorch-BigGraph (Lerer et al., 2019) as a back end: write its files, run its trainer, read its vectors."""
 
 import importlib.util
-import subprocess
-import sys
 import tempfile
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kgemb.errors import KgembError, import_extra
-from kgemb.factorize.checks import require_converged
+from kgemb.factorize.checkpoints import saved_under, site
+from kgemb.factorize.checks import require_converged, require_counts
+from kgemb.factorize.pbg_rank import run_rank
 from kgemb.factorize.workers import thread_count
+
+
+def check_layout(partitions: int | None, machines: int) -> int:
+    """The number of partitions. Each machine trains two at a time, which no other may hold."""
+    require_counts(partitions=partitions, machines=machines)
+    least = 1 if machines == 1 else 2 * machines
+    if partitions is not None and partitions < least:
+        raise KgembError(f"{machines} machines need {least} partitions or more, not {partitions}.")
+    return partitions or least
 
 
 def train(
     triples: np.ndarray,
     n_entities: int,
     n_relations: int,
-    rank: int,
     partitions: int,
     seed: int,
     threads: int | None,
@@ -27,11 +39,22 @@ def train(
     """Entity rows, then ComplEx's relation rows and their reciprocals. No relations means a plain graph."""
     if importlib.util.find_spec("torchbiggraph") is None:
         import_extra("torchbiggraph", "pbg")
-    with tempfile.TemporaryDirectory(prefix="kgemb-pbg-") as name:
+    # PBG itself resumes from the last epoch that it finds in its folder.
+    lasting = saved_under((n_entities, n_relations, partitions, seed, settings), triples)
+    with nullcontext(lasting) if lasting else tempfile.TemporaryDirectory(prefix="kgemb-pbg-") as name:
+        Path(name).mkdir(exist_ok=True)
         job = Job(Path(name), n_entities, n_relations, partitions, seed)
         job.write_edges(triples)
-        job.run({"dimension": rank, "workers": thread_count(threads)} | settings)
+        job.run({"workers": thread_count(threads)} | settings)
         return job.read_table()
+
+
+def _together_here(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
+    pool = ThreadPoolExecutor(len(tasks))
+    try:
+        return list(pool.map(lambda task: function(*task, True), tasks))
+    finally:
+        pool.shutdown(wait=False)
 
 
 class Job:
@@ -47,6 +70,8 @@ class Job:
         self._offset, self._partition = np.divmod(places, self._partitions)
 
     def write_edges(self, triples: np.ndarray) -> None:
+        for earlier in self._folder.glob("config_*.py"):  # Stops ranks that outlived a killed job.
+            earlier.unlink()
         for partition, size in enumerate(np.bincount(self._partition)):
             (self._folder / f"entity_count_all_{partition}.txt").write_text(f"{size}\n")
         (self._folder / "dynamic_rel_count.txt").write_text(f"{self._n_relations}\n")
@@ -64,6 +89,8 @@ class Job:
 
     def run(self, settings: dict[str, Any]) -> str:
         """Train, and return the trainer's log. `settings` are PBG's own."""
+        ranks, attempt, current = settings.get("num_machines", 1), uuid.uuid4().hex, site.get()
+        together = current.together if current and current.together and ranks > 1 else _together_here
         operator = "complex_diagonal" if self._n_relations else "none"
         config = {
             "entity_path": str(self._folder),
@@ -77,18 +104,25 @@ class Job:
             "eval_fraction": 0,
             "hogwild_delay": 0,
         } | settings
+        if ranks > 1:
+            # The ranks meet, and swap their partitions, through the folder.
+            config["distributed_init_method"] = f"file://{self._folder / f'meeting_{attempt}'}"
+            config["num_partition_servers"] = 0
+            if together is _together_here:
+                config["workers"] = max(1, settings.get("workers", ranks) // ranks)
         plain = {
             key: value.item() if isinstance(value, np.generic) else value for key, value in config.items()
         }
-        path = self._folder / "config.py"
+        path = self._folder / f"config_{attempt}.py"
         path.write_text(f"def get_torchbiggraph_config():\n    return {plain!a}\n")
-        command = [sys.executable, "-m", "torchbiggraph.train", str(path)]
-        finished = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
-        )
-        if finished.returncode:
-            raise KgembError(f"PyTorch-BigGraph failed. Its log ends:\n{finished.stdout[-2000:]}")
-        return finished.stdout
+        try:
+            results = together(run_rank, [(path, rank, ranks) for rank in range(ranks)])
+            if not path.exists():
+                log = min(results, key=lambda result: result[0])[1]
+                raise KgembError(f"PyTorch-BigGraph failed. Its log ends:\n{log[-2000:]}")
+        finally:
+            path.unlink(missing_ok=True)
+        return results[0][1]
 
     def read_table(self, epoch: int | None = None) -> np.ndarray:
         """The vectors of the last epoch, or of an earlier one whose checkpoint was preserved."""

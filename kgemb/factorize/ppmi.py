@@ -10,8 +10,12 @@ _SMOOTHING = 0.75
 _SINGULAR_POWER = 0.5
 
 
-def column_shares(counts: sparse.csr_array) -> np.ndarray:
-    shares = np.bincount(counts.indices, np.sqrt(counts.data), counts.shape[1]) ** _SMOOTHING
+def column_shares(*blocks: sparse.csr_array) -> np.ndarray:
+    """For the matrix that these blocks of rows make up."""
+    shares = np.zeros(blocks[0].shape[1])
+    for counts in blocks:
+        np.add.at(shares, counts.indices, np.sqrt(counts.data).astype(float))
+    shares **= _SMOOTHING
     return (shares / max(shares.sum(), 1e-12)).astype(np.float32)
 
 

@@ -1,0 +1,51 @@
+"""Run one rank of PyTorch-BigGraph, and end it with all its processes once the run is over.
+
+PBG's ranks would wait a year for a peer that failed, and outlive a job that was killed.
+"""
+
+import os
+import runpy
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_CALLED_OFF = 75
+# PBG picks a parameter's server by Python's hash of its name, so the ranks must agree on that hash.
+# They also send each other pickles, which PyTorch no longer loads unasked.
+_DISTRIBUTED = {"PYTHONHASHSEED": "0", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
+_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+
+
+def run_rank(config: Path, rank: int, ranks: int, one_host: bool) -> tuple[bool, str]:
+    """Whether the rank was free of faults of its own, and its log. Deleting `config` stops every rank."""
+    settings = (_DISTRIBUTED | (_LOOPBACK if one_host else {})) if ranks > 1 else {}
+    finished = subprocess.run(
+        [sys.executable, "-m", __name__, str(config), "--rank", str(rank)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        env=os.environ | settings,
+    )
+    if finished.returncode:
+        config.unlink(missing_ok=True)
+    return finished.returncode in (0, _CALLED_OFF), finished.stdout
+
+
+def _watch(config: Path, parent: int) -> None:
+    while config.exists() and os.getppid() == parent:
+        time.sleep(0.5)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(_CALLED_OFF)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_watch, args=(Path(sys.argv[1]), os.getppid()), daemon=True).start()
+    runpy.run_module("torchbiggraph.train", run_name="__main__", alter_sys=True)

@@ -8,7 +8,7 @@ import typer
 
 import kgemb
 from kgemb.cli import linking, queries
-from kgemb.cli.common import Store, Threads, percent
+from kgemb.cli.common import Scheduler, Store, Threads, percent
 
 if TYPE_CHECKING:
     from kgemb.entity_store.store import EntityStore
@@ -39,6 +39,10 @@ def build(
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     neural: Neural = False,
     threads: Threads = None,
+    memory: Annotated[
+        str | None, typer.Option(help='A limit for all processes together, such as "8GB".')
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Build a store from a corpus, entities, relations, or any of them together."""
     store = kgemb.build(
@@ -53,6 +57,8 @@ def build(
         seed=seed,
         neural=neural,
         threads=threads,
+        memory=memory,
+        scheduler=scheduler,
         progress=True,
     )
     _report(store, out)

@@ -15,6 +15,7 @@ from xml.parsers.expat import ErrorString
 from kgemb.corpus.documents import as_document
 from kgemb.corpus.files import open_bytes
 from kgemb.corpus.limits import MAX_RECORD_CHARS
+from kgemb.corpus.multistream import chunks_of
 from kgemb.corpus.pieces import Piece, Record
 from kgemb.corpus.problems import warn
 from kgemb.corpus.records import Document, Entity, Redirect
@@ -61,7 +62,7 @@ def _split_after_pages(path: Path) -> Iterator[bytes]:
     """The file in parts that each end with a page, and then whatever is left."""
     pending = bytearray()
     with open_bytes(path) as stream, suppress(EOFError):  # The caller sees the missing end tag.
-        while chunk := stream.read1(1 << 20):
+        for chunk in chunks_of(path, stream):
             searched = max(0, len(pending) - len(_PAGE_END))
             pending += chunk
             while (found := pending.find(_PAGE_END, searched)) >= 0:

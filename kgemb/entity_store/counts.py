@@ -1,18 +1,26 @@
 """Sparse rows of counts in two segments, so that an update writes only the rows that it changes."""
 
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import add
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from scipy import sparse
 
-from kgemb.entity_store.vectors import grown, slots_of
+from kgemb.entity_store.mapping import Spill
+from kgemb.entity_store.vectors import CHUNK_ROWS, grown, slots_of
 from kgemb.features.bags import Bag
 from kgemb.features.cooccurrence import tally
 
 # Higher than for vectors: a patch of counts slows no query.
 MAX_PATCH_SHARE = 0.1
 MAX_COLUMNS = 2**31 - 1
+# Work that follows the length of the corpus is done on about this many cells at a time.
+BLOCK_CELLS = 2_000_000
 
 
 class Counts(NamedTuple):
@@ -36,6 +44,31 @@ class Counts(NamedTuple):
         slots = np.arange(matrix.shape[0], dtype=np.int32)
         return cls(slots, _totals(matrix), *_arrays(matrix), *_arrays(matrix[:0]))
 
+    @classmethod
+    def summed(cls, terms: Sequence["Counts"], spill: Path | None = None) -> "Counts":
+        """The sum, made a block of rows at a time. A large one lies in the folder `spill`, not in memory."""
+        rows = np.arange(max(len(term.slots) for term in terms))
+        totals, indptr = np.zeros(len(rows), np.float32), np.zeros(len(rows) + 1, np.int64)
+        indices, data = Spill(np.int32, spill), Spill(np.float32, spill)
+        for block in row_blocks(terms, rows):
+            matrix = reduce(add, (term.take(rows[block]) for term in terms))
+            totals[block], indptr[1:][block] = _totals(matrix), np.diff(matrix.indptr)
+            indices.append(matrix.indices)
+            data.append(matrix.data)
+        return cls.empty()._replace(
+            slots=rows.astype(np.int32),
+            totals=totals,
+            indptr=indptr.cumsum(),
+            indices=indices.finish(),
+            data=data.finish(),
+        )
+
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        """The number of cells in each of these rows."""
+        return values_at(
+            np.append(np.diff(self.indptr), np.diff(self.patch_indptr)), slots_of(self.slots, rows)
+        )
+
     def total(self, rows: np.ndarray) -> np.ndarray:
         return values_at(self.totals, rows)
 
@@ -49,7 +82,7 @@ class Counts(NamedTuple):
             indptr = indptr.astype(np.int32)
         return sparse.csr_array((data, indices, indptr), shape=(len(rows), columns))
 
-    def plus(self, change: sparse.csr_array) -> "Counts":
+    def plus(self, change: sparse.csr_array, spill: Path | None = None) -> "Counts":
         """These counts with `change` added. A cell that falls to zero is gone."""
         if not change.nnz:
             return self
@@ -63,7 +96,7 @@ class Counts(NamedTuple):
         old = slots_of(self.slots, rows)
         old_cells = np.diff(self.indptr)[old[(old >= 0) & (old < base_rows)]].sum() + len(self.patch_data)
         if old_cells + change.nnz > MAX_PATCH_SHARE * len(self.data):
-            return Counts.of(self.take(np.arange(size)) + _widened(change))
+            return Counts.summed([self, Counts.of(change)], spill)
         patch = self.take(rows) + _widened(change[rows])
         totals = grown(self.totals, size)
         slots[rows], totals[rows] = base_rows + np.arange(len(rows)), _totals(patch)
@@ -75,6 +108,14 @@ class Counts(NamedTuple):
         return self.plus(
             matrix - tally(rows[old.row], old.col, matrix.shape, old.data) if old.nnz else matrix
         )
+
+
+def row_blocks(terms: Sequence[Counts], rows: np.ndarray) -> Iterator[slice]:
+    """Runs of `rows` that hold a bounded number of rows, and of cells in all these matrices."""
+    cells = np.cumsum(sum(term.lengths(rows) for term in terms))
+    by_cells = np.searchsorted(cells, np.arange(0, cells.max(initial=0), BLOCK_CELLS))
+    cuts = np.unique(np.r_[by_cells, 0 : len(rows) : CHUNK_ROWS, len(rows)])
+    return (slice(*bounds) for bounds in pairwise(cuts.tolist()))
 
 
 def values_at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

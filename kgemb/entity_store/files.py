@@ -1,18 +1,22 @@
 """The store on disk: immutable files named by their checksum, and a manifest that is swapped in last."""
 
 import hashlib
+import mmap
 import os
 import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from kgemb.disk import save_array, settle, sync_names
+from kgemb.entity_store.mapping import releasable
 from kgemb.errors import KgembError
 
 FORMAT_VERSION = 1
@@ -29,10 +33,19 @@ class PartFile(msgspec.Struct):
     size: int
 
 
-class Manifest(msgspec.Struct):
+class _Version(msgspec.Struct):
+    """All that the manifests of every format have in common."""
+
     kgemb_format: int
+
+
+class Manifest(_Version):
     facts: dict[str, Any] = {}
     parts: dict[str, PartFile] = {}
+    checksum: str | None = None
+
+    def own_checksum(self) -> str:
+        return hashlib.sha256(msgspec.json.encode((self.facts, self.parts))).hexdigest()[:32]
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -40,16 +53,17 @@ def read_manifest(path: Path) -> Manifest:
     if not path.is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise KgembError(f"{folder} is not a kgemb store: {cause}. Make one with `kgemb build`.")
+    content = path.read_bytes()
     try:
-        manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
-    except msgspec.DecodeError as error:
+        version = msgspec.json.decode(content, type=_Version).kgemb_format
+        if version <= FORMAT_VERSION:
+            return msgspec.json.decode(content, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise KgembError(f"{path} is damaged or not the manifest of a kgemb store: {error}.") from error
-    if manifest.kgemb_format > FORMAT_VERSION:
-        raise KgembError(
-            f"{folder} has store format {manifest.kgemb_format}, and this kgemb reads up to format "
-            f"{FORMAT_VERSION}. Upgrade kgemb."
-        )
-    return manifest
+    raise KgembError(
+        f"{folder} has store format {version}, and this kgemb reads up to format {FORMAT_VERSION}. "
+        "Upgrade kgemb."
+    )
 
 
 def read_parts(path: Path) -> tuple[Parts, dict[str, Any]]:
@@ -69,20 +83,34 @@ def _map(folder: Path, part: PartFile) -> np.ndarray | pa.Table:
         raise ValueError(f"{part.file!r} is not the name of a store file")
     if path.stat().st_size != part.size:
         raise ValueError(f"{part.file} has {path.stat().st_size} bytes, not {part.size}")
-    if path.suffix == ".arrow":
-        return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-    # Copy-on-write maps look writable, so Numba compiles one version of each kernel, not two.
-    return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+    try:
+        if path.suffix == ".arrow":
+            with path.open("rb") as file:
+                pages = releasable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            return pa.ipc.open_file(pa.py_buffer(pages)).read_all()
+        # Copy-on-write maps look writable, so Numba compiles one version of each kernel, not two.
+        array = np.lib.format.open_memmap(path, "c")
+    except (OSError, ValueError, TypeError, SyntaxError, TokenError, pa.ArrowException) as error:
+        raise ValueError(f"{part.file} cannot be read ({error})") from error
+    releasable(array.base)
+    return np.asarray(array)
 
 
 def write_parts(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     """Write the files that the folder lacks, then the manifest. The caller holds the folder's lock."""
-    files = {name: _write(path.parent, part) for name, part in parts.items()}
-    manifest = msgspec.json.encode(Manifest(FORMAT_VERSION, facts, files))
     unfinished = path.with_name(_UNFINISHED)
-    unfinished.unlink(missing_ok=True)  # A killed write may have left a link to a live file.
-    unfinished.write_bytes(msgspec.json.format(manifest))
-    _settle(unfinished, path)
+    try:
+        manifest = Manifest(
+            FORMAT_VERSION, facts, {name: _write(path.parent, p) for name, p in parts.items()}
+        )
+        manifest.checksum = manifest.own_checksum()
+        unfinished.unlink(missing_ok=True)  # A killed write may have left a link to a live file.
+        unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+        sync_names(path.parent)
+        settle(unfinished, path)
+        sync_names(path.parent)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
@@ -95,11 +123,11 @@ def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
                 os.link(source, unfinished)
             except OSError:  # Another volume, or one without hard links.
                 shutil.copyfile(source, unfinished)
-            _settle(unfinished, path)
+            settle(unfinished, path)
         return PartFile(path.name, path.stat().st_size)
     with unfinished.open("wb") as file:
         if isinstance(part, np.ndarray):
-            np.save(file, np.ascontiguousarray(part), allow_pickle=False)
+            save_array(file, np.ascontiguousarray(part))
         else:
             with pa.ipc.new_file(file, part.schema) as writer:
                 writer.write_table(part.combine_chunks())
@@ -107,7 +135,7 @@ def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
     if path.exists() and checksum(path) == path.stem:
         unfinished.unlink()
     else:
-        _settle(unfinished, path)
+        settle(unfinished, path)
     return PartFile(path.name, path.stat().st_size)
 
 
@@ -121,12 +149,6 @@ def _mapped_file(part: np.ndarray | pa.Table) -> Path | None:
     return None
 
 
-def _settle(unfinished: Path, path: Path) -> None:
-    with unfinished.open("r+b") as file:
-        os.fsync(file.fileno())
-    unfinished.replace(path)
-
-
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
@@ -134,7 +156,10 @@ def checksum(path: Path) -> str:
 
 def verify(folder: Path, manifest: str = MANIFEST) -> None:
     """Read every file and compare it with the checksum in its name."""
-    for name, part in read_manifest(folder / manifest).parts.items():
+    listing = read_manifest(folder / manifest)
+    if listing.checksum not in (None, listing.own_checksum()):
+        raise KgembError(f"The store {folder} is damaged: {manifest} fails its checksum.")
+    for name, part in listing.parts.items():
         if not (folder / part.file).is_file() or checksum(folder / part.file) != Path(part.file).stem:
             raise KgembError(f"The store {folder} is damaged: {part.file} ({name}) fails its checksum.")
 

@@ -11,7 +11,7 @@ from kgemb.entity_store.vectors import Vectors, chunks, unit
 
 INDEX_FROM = 100_000
 _QUERIES_AT_ONCE = 256
-_PROBES = 24
+_LEAST_PROBES, _LISTS_PER_PROBE = 48, 50
 _SPARE_HITS = 8
 _MOST_FROM_INDEX = 1000
 
@@ -110,5 +110,5 @@ class NeighborSearch:
         pointer = faiss.swig_ptr(self._serialized)
         reader = faiss.ZeroCopyIOReader(pointer, self._serialized.size)  # type: ignore[attr-defined]
         index: Any = faiss.read_index(reader)
-        index.nprobe = _PROBES
+        index.nprobe = max(_LEAST_PROBES, index.nlist // _LISTS_PER_PROBE)
         return index

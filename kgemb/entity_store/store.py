@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from kgemb.corpus.records import Entity
+from kgemb.disk import needing_room
 from kgemb.entity_store import files
 from kgemb.entity_store.entities import SCHEMA, Entities, Strings
 from kgemb.entity_store.neighbors import Neighbor, NeighborSearch
@@ -213,8 +214,12 @@ class EntityStore:
 
     def save(self, folder: Path) -> "EntityStore":
         """Make this the folder's store, all at once. Call it inside `writing(folder)`."""
-        files.write_parts(folder / files.MANIFEST, dict(sorted(self.parts.items())), self.facts)
-        files.sweep(folder, [folder / files.MANIFEST])
+        manifest = folder / files.MANIFEST
+        try:
+            with needing_room(folder):
+                files.write_parts(manifest, dict(sorted(self.parts.items())), self.facts)
+        finally:  # After a failure, this takes back the room that it used.
+            files.sweep(folder, [manifest] if manifest.exists() else [])
         return EntityStore.open(folder)
 
 

@@ -1,35 +1,34 @@
 """Build a store from a corpus, an entity table, relations, or any of them together."""
 
 import os
-import time
-import warnings
-from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec import structs
 
-from kgemb.corpus import Document, list_files, read_entities, read_relations
+from kgemb.corpus import Document, read_entities, read_relations
 from kgemb.entity_store import files
 from kgemb.entity_store.store import EntityStore, writing
 from kgemb.entity_store.words import WordCounts, with_words
-from kgemb.errors import KgembError, KgembWarning
+from kgemb.errors import KgembError
 from kgemb.evaluate.linking import evaluate_links
 from kgemb.features.parsers import DEFAULT_PARSER, parser_reference, parser_version
 from kgemb.linker.linker import Linker
 from kgemb.linker.signals import FEATURES
 from kgemb.pipeline.combining import with_combined
 from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
+from kgemb.pipeline.inputs import cached_corpus, cached_regrouping, checksums
 from kgemb.pipeline.learning import labelled, with_ranker
 from kgemb.pipeline.mining.rounds import with_unlabelled
 from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings, load_settings
-from kgemb.pipeline.shards import Corpus, Shard, read_corpus, regrouped, split
+from kgemb.pipeline.shards import Corpus, Shard, split
 from kgemb.pipeline.spaces import SPACES, check_options, with_folded
-from kgemb.pipeline.workspace import Workspace, code_digest, digest, workspace, write_whole
+from kgemb.pipeline.workfiles import digest
+from kgemb.pipeline.workspace import Workspace, workspace
 
 PathLike = str | os.PathLike[str]
 
@@ -37,6 +36,9 @@ PathLike = str | os.PathLike[str]
 _MEASURED = 6
 # Below this many links, learning the spaces again with the held-out documents takes no time.
 _RELEARN_BELOW = 50_000
+# The parts that a stage does not read, so that a change to them alone does not run it again.
+_FACTS, _WORDS = ("relations.", "counts.facts", "counts.roles"), ("counts.words", "counts.pages")
+_UNREAD = {"parse": (*_FACTS, *_WORDS, "counts.graph"), "graph": _WORDS, "words": (*_FACTS, "counts.graph")}
 
 
 def build(
@@ -51,6 +53,8 @@ def build(
     parser: str | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
     neural: bool = False,
     progress: bool = False,
 ) -> EntityStore:
@@ -58,32 +62,31 @@ def build(
 
     `corpus` and `unlabelled` hold paths or documents. `entities` and `relations` are each a path, a data
     frame or records. `job` is a TOML file of settings, or its contents. `neural` also trains the re-rankers.
+    `memory` is a limit such as "8GB", and `scheduler` the address of a Dask cluster to work on.
     """
     if out is None:
         raise KgembError("Give the folder for the store: out=...")
-    settings = load_settings(job, lang=lang, parser=parser, seed=seed, threads=threads)
+    settings = load_settings(
+        job, lang=lang, parser=parser, seed=seed, threads=threads, memory=memory, scheduler=scheduler
+    )
     if neural and settings.neural is None:
         settings.neural = {}
     folder, sources, raw_sources = Path(out).resolve(), as_sources(corpus), as_sources(unlabelled)
     if not sources and entities is None and relations is None:
         raise KgembError("There is nothing to build from. Give a corpus, --entities or --relations.")
     files.check_writable(folder)
-    empty, inputs = _empty_store(settings), _checksums([*sources, entities, relations, *raw_sources])
-    tables = read_tables(entities, relations)
+    empty = _empty_store(settings)
+    sums, table_sums, raw_sums = map(checksums, (sources, [entities, relations], raw_sources))
     with workspace(settings, progress, folder) as work:
-        began = time.time() - 1  # File times are coarser than the clock.
-        (corpus_file, read), (raw_file, raw) = _read(sources, work), _read(raw_sources, work)
-        store = _run_stages(empty, read, raw.shards, tables, work).changed({}, inputs=inputs)
+        tables = read_tables(entities, relations)
+        read = cached_corpus("read", sources, sums, work)
+        raw = cached_corpus("unlabelled", raw_sources, raw_sums, work).shards
+        store, held_out, main = _counted(empty, read, tables, work)
+        del tables
+        store = _run_stages(store, read, held_out, main, raw, work)
         with writing(folder):
-            store = store.save(folder)
-        # Parses and regrouped shards are kept if this run used them, or skipped the stage that would have.
-        loose = (path for path in work.folder.iterdir() if path.suffix in (".trees", ".shard"))
-        fresh = [
-            p.name
-            for p in loose
-            if p.stat().st_mtime >= began or (p.suffix == ".trees" and "parse" in work.reused)
-        ]
-        work.clean([corpus_file, raw_file, *(shard.file for shard in read.shards + raw.shards), *fresh])
+            store = store.changed({}, inputs=[*sums, *table_sums, *raw_sums]).save(folder)
+        work.clean()
     return store
 
 
@@ -110,45 +113,20 @@ def _empty_store(settings: Settings) -> EntityStore:
     facts = {
         "lang": settings.lang,
         "parsers": {settings.lang: None if parser == "none" else parser_reference(parser)},
-        "settings": msgspec.to_builtins(msgspec.structs.replace(settings, threads=None)),
+        "settings": settings.portable(),
         "features": FEATURES,
     }
     return EntityStore({}, facts)
 
 
-def _checksums(sources: Iterable[Any]) -> list[list[str]]:
-    paths = list_files([source for source in sources if isinstance(source, str | os.PathLike)])
-    return [[path.name, files.checksum(path) if path.is_file() else ""] for path in paths]
-
-
-def _read(sources: Sequence[Any], work: Workspace) -> tuple[str, Corpus]:
-    if not sources:
-        return "", Corpus()
-    checksums = _checksums(sources)
-    path = work.folder / f"corpus-{digest(code_digest(), checksums)}.shard"
-    # Documents in memory, and pipes, have no checksum to find them by.
-    repeatable = all(isinstance(source, str | os.PathLike) for source in sources) and all(
-        x for _, x in checksums
-    )
-    if repeatable and path.exists():
-        corpus, took = msgspec.msgpack.decode(path.read_bytes(), type=Corpus), "cached"
-    else:
-        with warnings.catch_warnings(record=True, action="always", category=KgembWarning) as caught:
-            began, corpus = time.perf_counter(), read_corpus(sources, work)
-        corpus.warnings, took = [str(w.message) for w in caught or ()], f"{time.perf_counter() - began:.1f} s"
-        if repeatable:
-            write_whole(path, lambda target: target.write_bytes(msgspec.msgpack.encode(corpus)))
-    for message in corpus.warnings:
-        warnings.warn(message, KgembWarning, stacklevel=3)
-    work.say(f"{'read':<10} {took} ({corpus.documents:,} documents, {corpus.links:,} links)")
-    return path.name, corpus
-
-
-def _run_stages(
-    empty: EntityStore, corpus: Corpus, unlabelled: list[Shard], tables: Knowledge, work: Workspace
-) -> EntityStore:
-    settings, keys = work.settings, work.keys
+def _counted(
+    empty: EntityStore, corpus: Corpus, tables: Knowledge, work: Workspace
+) -> tuple[EntityStore, list[Shard], list[Shard]]:
+    """The first stage's store, the shards that it left out, and those that it counted."""
+    settings = work.settings
     knowledge = Knowledge([*corpus.entities, *tables.entities], tables.triples, corpus.redirects)
+    work.expect(max(len(corpus.entities), len(tables.entities)), corpus.links)
+    corpus.entities = []  # From here on the store has them, in a file.
     if not (corpus.links or corpus.subjects or knowledge.entities or knowledge.triples):
         raise KgembError(
             f"No entity was found: the {corpus.documents:,} documents have no mention with an `entity`, "
@@ -156,31 +134,42 @@ def _run_stages(
         )
     share = min(settings.linker.held_out_share, settings.linker.held_out_links / max(corpus.links, 1))
     held_out, main = split(corpus.shards, share)
-    held_out = regrouped(held_out, work.folder)
+    held_out = cached_regrouping(held_out, work)
     text = settings.lang, settings.features.word_window, settings.features.entity_window
 
     def count(store: EntityStore) -> EntityStore:
         return with_corpus(with_words(empty, WordCounts.background(settings.lang)), main, knowledge, work)
 
-    store = work.stage("count", (main, knowledge, text), empty, count)
-    parsing = (
-        keys["count"],
-        parser_version(empty.facts["parsers"][settings.lang]),
-        settings.features,
-        settings.seed,
+    return work.stage("count", (main, knowledge, text), empty, count), held_out, main
+
+
+def _run_stages(
+    store: EntityStore,
+    corpus: Corpus,
+    held_out: list[Shard],
+    main: list[Shard],
+    unlabelled: list[Shard],
+    work: Workspace,
+) -> EntityStore:
+    settings, keys = work.settings, work.keys
+    counted = {name: work.content(*unread) for name, unread in _UNREAD.items()}
+    parser, budget = (
+        parser_version(store.facts["parsers"][settings.lang]),
+        settings.features.sentences_per_entity,
     )
+    parsing = counted["parse"], main, digest(corpus.redirects), parser, budget, settings.seed
     store = work.stage("parse", parsing, store, lambda s: with_patterns(s, main, corpus.redirects, work))
     work.executor.release()
+    given = counted | {
+        "syntax": keys["parse"],
+        "relations": digest(store.relations, store.array("relations.facts").tobytes()),
+    }
     for name in SPACES:
-        given = {
-            "syntax": keys["parse"],
-            "relations": digest(store.relations, store.array("relations.facts").tobytes()),
-        }
-        depends = given.get(name, keys["count"]), getattr(settings, name), settings.seed
+        depends = given[name], getattr(settings, name), settings.seed
         store = work.stage(name, depends, store, partial(_fitted, name, settings))
-    documents = labelled(
-        [d for shard in held_out for d in shard.documents(work.folder)], Labels(corpus.redirects)
-    )
+    labels = Labels(corpus.redirects)
+    documents = [d for shard in held_out for d in labelled(shard.documents(work.folder), labels)]
+    del labels
     teaching, measuring = [d for n, d in enumerate(documents) if n % _MEASURED], documents[::_MEASURED]
     learn = partial(with_ranker, documents=teaching, work=work)
     store = work.stage("ranker", (list(keys.values()), settings.linker), store, learn)
@@ -210,6 +199,8 @@ def _fitted(space: str, settings: Settings, store: EntityStore) -> EntityStore:
 def _measured(store: EntityStore, documents: list[Document]) -> EntityStore:
     if not documents or not len(store):
         return store
+    # Their parents may be among the documents that were counted, and their focus not yet in the store.
+    documents = [structs.replace(document, parent=None, focus=None) for document in documents]
     metrics = evaluate_links(Linker(store), documents, end_to_end=False)
     return store.changed(
         {},

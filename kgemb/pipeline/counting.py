@@ -1,26 +1,25 @@
 """Count a corpus into a store. Each pass is a function of one shard, and a merge in shard order."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import UNSET
-from scipy import sparse
 
 from kgemb.corpus import Document, Entity, Redirect, Triple, resolve_redirects
 from kgemb.entity_store import names
-from kgemb.entity_store.counts import MAX_COLUMNS
 from kgemb.entity_store.names import NameUses, added
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import WordCounts, with_words
-from kgemb.features.cooccurrence import nearby, neighbors_in_group, tally
+from kgemb.features.cooccurrence import nearby, neighbors_in_group
 from kgemb.features.tokens import tokenize
 from kgemb.pipeline import catalogue
 from kgemb.pipeline.evidence import SHARED_PARTS, gather_evidence
 from kgemb.pipeline.settings import Features
 from kgemb.pipeline.shards import Shard
+from kgemb.pipeline.sums import Cells, RunningSum
 from kgemb.pipeline.workspace import Workspace, open_shared
 
 _PAGE_WORDS, _USES_AT_ONCE = 300, 500_000
@@ -58,16 +57,26 @@ def labels_in(documents: Iterable[Document]) -> Counter[str]:
     return labels
 
 
+def rows_by_shard(
+    store: EntityStore, shards: Sequence[Shard], labels: Labels, work: Workspace
+) -> Iterator[dict[str, int]]:
+    """The rows of each shard's labels. They are read again each time, since to hold them all takes memory."""
+    listed = work.executor.map(_labels_of, ((shard, work.folder) for shard in shards))
+    return (labels.rows(store, some) for some in listed)
+
+
+def _labels_of(shard: Shard, folder: Path) -> list[str]:
+    return list(labels_in(shard.documents(folder)))
+
+
 def with_corpus(
     store: EntityStore, shards: Sequence[Shard], knowledge: Knowledge, work: Workspace
 ) -> EntityStore:
     """The store with these documents, entities and facts counted in. Patterns are a later pass."""
-    labels, words, links, shard_labels = Labels(knowledge.redirects), WordCounts.empty(), Counter[str](), []
-    for more_labels, more_words in work.map(
-        "words", _survey, ((s, work.folder) for s in shards), len(shards)
-    ):
+    labels, words, links = Labels(knowledge.redirects), WordCounts.empty(), Counter[str]()
+    tasks = ((shard, work.folder) for shard in shards)
+    for more_labels, more_words in work.map("words", _survey, tasks, len(shards), resumable=True):
         words.update(more_words)
-        shard_labels.append("\0".join(more_labels))  # One string is far smaller than a list of them.
         for label, count in more_labels.items():
             if (entity := labels.resolve(label)) is not None:
                 links[entity] += count
@@ -76,6 +85,7 @@ def with_corpus(
         triples=[Triple(head, relation, tail) for head, relation, tail in ends if head and tail]
     )
     entities = _entities(store, knowledge, labels, links)
+    work.expect(len(store) + len(entities), links.total())
     store = store.changed({}, words_labelled=store.facts.get("words_labelled", 0) + words.total.total())
     words.update(catalogue.table_words(entities))
     store = with_words(store, words)
@@ -86,8 +96,7 @@ def with_corpus(
     store = catalogue.with_facts(store, knowledge.triples)
     if not shards:
         return store
-    rows = (labels.rows(store, joined.split("\0")) for joined in shard_labels)
-    store, uses = with_contexts(store, shards, rows, work)
+    store, uses = with_contexts(store, shards, rows_by_shard(store, shards, labels, work), work)
     return _with_occurrences(names.with_names(store, uses), shards, work)
 
 
@@ -97,14 +106,14 @@ def with_contexts(
     """Count what stands around the mentions, and give their names. `rows` numbers each shard's labels."""
     shared, features = work.share(store, *SHARED_PARTS), work.settings.features
     tasks = ((s, work.folder, shared, r, features) for s, r in zip(shards, rows, strict=True))
-    sums, uses = {name: RunningSum() for name in ("words", "pages", "graph")}, []
-    for more_uses, matrices in work.map("contexts", _count, tasks, len(shards)):
+    sums, uses = {name: RunningSum(work.folder) for name in ("words", "pages", "graph")}, []
+    for more_uses, matrices in work.map("contexts", _count, tasks, len(shards), resumable=True):
         uses.append(more_uses)
         if sum(len(some.name) for some in uses[1:]) > max(len(uses[0].name), _USES_AT_ONCE):
             uses = [NameUses.join(uses).summed()]
-        for name, matrix in matrices.items():
-            sums[name].add(matrix)
-    counts = {f"counts.{name}": store.counts(name).plus(sums.pop(name).total()) for name in list(sums)}
+        for name, cells in matrices.items():
+            sums[name].add_cells(cells, len(store))
+    counts = {f"counts.{name}": sums[name].added_to(store.counts(name)) for name in sums}
     joined = NameUses.join(uses)
     return store.changed(
         counts | {"entities.uses": added(store.array("entities.uses"), joined.entity, joined.weight)}
@@ -137,11 +146,10 @@ def _survey(shard: Shard, folder: Path) -> tuple[Counter[str], WordCounts]:
 
 def _count(
     shard: Shard, folder: Path, shared: Path, rows: dict[str, int], features: Features
-) -> tuple[NameUses, dict[str, sparse.csr_array]]:
+) -> tuple[NameUses, dict[str, Cells]]:
     documents, store = shard.documents(folder), open_shared(shared)
     evidence = gather_evidence(store, documents, rows)
     tokens, words, subject, spans, entity, links = evidence
-    shape = len(store), MAX_COLUMNS
     low, high = tokens.offsets[:-1], tokens.offsets[1:]
     mention, word, _ = nearby(
         words.word, low[spans.document], spans.first, spans.stop, high[spans.document], features.word_window
@@ -153,18 +161,17 @@ def _count(
     pairs = np.hstack([[entity[link], neighbor], [about, entity[:links]], [entity[:links], about]])
     pairs = pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
     return evidence.name_uses(documents), {
-        "words": tally(entity[mention], word, shape),
-        "pages": tally(subject[pages][page], page_word, shape),
-        "graph": tally(pairs[0], pairs[1], shape),
+        "words": Cells.counted(entity[mention], word),
+        "pages": Cells.counted(subject[pages][page], page_word),
+        "graph": Cells.counted(pairs[0], pairs[1]),
     }
 
 
 def _with_occurrences(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
     shared = work.share(store, "lexicon.names", "names.lengths", "names.reach")
     occurrences = np.zeros(store.lexicon("names").size)
-    for rows, counts in work.map(
-        "names", _occurrences, ((s, work.folder, shared) for s in shards), len(shards)
-    ):
+    tasks = ((shard, work.folder, shared) for shard in shards)
+    for rows, counts in work.map("names", _occurrences, tasks, len(shards), resumable=True):
         occurrences[rows] += counts
     everything = np.arange(len(occurrences))
     return store.changed(
@@ -177,20 +184,3 @@ def _occurrences(shard: Shard, folder: Path, shared: Path) -> tuple[np.ndarray, 
     texts = [document.text for document in shard.documents(folder) if document.mentions is not None]
     found = names.match_names(open_shared(shared), tokenize(texts))
     return np.unique(np.append(found.name, found.form[found.form >= 0]), return_counts=True)
-
-
-class RunningSum:
-    """Adds matrices of like size first, so that no cell is copied more than a logarithmic number of times."""
-
-    def __init__(self) -> None:
-        self._stack: list[sparse.csr_array] = []
-
-    def add(self, matrix: sparse.csr_array) -> None:
-        while self._stack and self._stack[-1].nnz <= 2 * matrix.nnz:
-            matrix = self._stack.pop() + matrix
-        self._stack.append(matrix)
-
-    def total(self) -> sparse.csr_array:
-        while len(self._stack) > 1:
-            self._stack.append(self._stack.pop() + self._stack.pop())
-        return self._stack.pop()

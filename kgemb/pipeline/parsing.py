@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from kgemb.corpus import Redirect
-from kgemb.entity_store.counts import MAX_COLUMNS, values_at
+from kgemb.disk import save_array, write_whole
+from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.names import added
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.cooccurrence import tally
 from kgemb.features.parsers import load_parser, parser_version
 from kgemb.features.sentences import mention_patterns, sentence_starts
 from kgemb.features.trees import Trees
-from kgemb.pipeline.counting import Labels, RunningSum, labels_in
+from kgemb.pipeline.counting import Labels, rows_by_shard
 from kgemb.pipeline.evidence import SHARED_PARTS, gather_evidence
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import Shard
-from kgemb.pipeline.workspace import Workspace, digest, open_shared, write_whole
+from kgemb.pipeline.sums import Cells, RunningSum
+from kgemb.pipeline.workfiles import digest
+from kgemb.pipeline.workspace import Workspace, open_shared
 
 # In a shard with this many patterns, one that occurs once does not earn a column.
 _PRUNE_FROM = 30_000
@@ -40,40 +42,33 @@ def with_patterns(
 ) -> EntityStore:
     if not shards:
         return store
-    labels, shared = Labels(redirects), work.share(store, *SHARED_PARTS)
-    tasks = (
-        (
-            shard,
-            work.folder,
-            shared,
-            labels.rows(store, labels_in(shard.documents(work.folder))),
-            work.settings,
-        )
-        for shard in shards
-    )
+    shared, rows = work.share(store, *SHARED_PARTS), rows_by_shard(store, shards, Labels(redirects), work)
+    tasks = ((s, work.folder, shared, r, work.settings) for s, r in zip(shards, rows, strict=True))
     spelt: dict[int, str] = {}
-    counts, totals = RunningSum(), store.array("patterns.total")
+    counts = RunningSum(work.folder)
     # Which patterns earn a column is known only at the end, so the cells wait on disk.
     with TemporaryFile(dir=work.folder) as waiting:
-        for found in work.map("sentences", _find_patterns, tasks, len(shards)):
+        for found in work.map("sentences", _find_patterns, tasks, len(shards), resumable=True):
             spelt.update(zip(found.keys[found.named].tolist(), found.names, strict=True))
             for array in (found.keys, found.entity, found.pattern):
-                np.save(waiting, array)
+                save_array(waiting, array)
         texts = list(spelt.values())
         lexicon = store.lexicon("patterns").extended(
             np.array(list(spelt), np.uint64), lambda new: [texts[i] for i in new]
         )
         waiting.seek(0)
+        totals = np.zeros(lexicon.size)
         for _ in shards:
             keys, entity, pattern = (np.load(waiting) for _ in range(3))
             column = lexicon.find(keys)[pattern]
-            counts.add(tally(entity[column >= 0], column[column >= 0], (len(store), MAX_COLUMNS)))
-    change = counts.total()
+            cells = Cells.counted(entity[column >= 0], column[column >= 0])
+            counts.add_cells(cells, len(store))
+            np.add.at(totals, cells.column, cells.weight.astype(float))
     return store.changed(
         {
             "lexicon.patterns": lexicon,
-            "counts.patterns": store.counts("patterns").plus(change),
-            "patterns.total": added(totals, change.indices, change.data),
+            "counts.patterns": counts.added_to(store.counts("patterns")),
+            "patterns.total": added(store.array("patterns.total"), np.arange(len(totals)), totals),
         }
     )
 

@@ -35,6 +35,8 @@ class Settings(Struct, forbid_unknown_fields=True):
     parser: str | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     threads: Count | None = None
+    memory: str | Count | None = None
+    scheduler: str | None = None
     features: Features = msgspec.field(default_factory=Features)
     words: WordSpace = msgspec.field(default_factory=WordSpace)
     syntax: dict[str, Any] = {}
@@ -43,6 +45,11 @@ class Settings(Struct, forbid_unknown_fields=True):
     mining: Mining = msgspec.field(default_factory=Mining)
     linker: Training = msgspec.field(default_factory=Training)
     neural: dict[str, Any] | None = None
+
+    def portable(self) -> dict[str, Any]:
+        """As a store records them: without what belongs to the machine and changes no result."""
+        plain = msgspec.to_builtins(msgspec.structs.replace(self, threads=None))
+        return {name: value for name, value in plain.items() if name not in ("memory", "scheduler")}
 
     def options(self, space: str) -> dict[str, Any]:
         """The keywords for the model behind "syntax", "graph" or "relations"."""

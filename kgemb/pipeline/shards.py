@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from kgemb.corpus import Block, Document, Entity, Redirect, read_blocks
+from kgemb.corpus.multistream import decompressing_on
+from kgemb.disk import write_whole
 from kgemb.linker.linker import in_batches
-from kgemb.pipeline.workspace import Workspace, digest, write_whole
+from kgemb.pipeline.workfiles import digest
+from kgemb.pipeline.workspace import Workspace
 
 _REGROUPED_CHARS = 3_000_000
 
@@ -24,7 +28,13 @@ class Shard(Struct, frozen=True):
 
     def documents(self, folder: Path) -> list[Document]:
         documents = msgspec.msgpack.decode((folder / self.file).read_bytes(), type=list[Document])
+        if (self.low, self.high) == (0, 1):
+            return documents
         return [document for document in documents if self.low <= lot(document) < self.high]
+
+    def is_whole(self, folder: Path) -> bool:
+        path = folder / self.file
+        return path.exists() and digest(path.read_bytes()) == path.stem
 
 
 class Corpus(Struct):
@@ -49,15 +59,22 @@ def split(shards: Sequence[Shard], share: float) -> tuple[list[Shard], list[Shar
     ]
 
 
-def regrouped(shards: Sequence[Shard], folder: Path) -> list[Shard]:
+def regrouped(shards: Sequence[Shard], work: Workspace) -> list[Shard]:
     """The few documents that these shards select, in few files."""
-    documents = (document for shard in shards for document in shard.documents(folder))
-    return [write_shard(batch, folder) for batch in in_batches(documents, _REGROUPED_CHARS)]
+    selected = work.map(
+        "holding out", Shard.documents, ((shard, work.folder) for shard in shards), len(shards)
+    )
+    return [
+        write_shard(batch, work.folder)
+        for batch in in_batches(chain.from_iterable(selected), _REGROUPED_CHARS)
+    ]
 
 
 def read_corpus(sources: Iterable[Any], work: Workspace) -> Corpus:
-    corpus = Corpus()
-    for part in work.map("reading", _decode, ((block, work.folder) for block in read_blocks(sources))):
+    corpus, tasks = Corpus(), ((block, work.folder) for block in read_blocks(sources))
+    with decompressing_on(work.executor.threads):
+        parts = list(work.map("reading", _decode, tasks, resumable=True))
+    for part in parts:
         corpus.shards += part.shards
         corpus.entities += part.entities
         corpus.redirects += part.redirects

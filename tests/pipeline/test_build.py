@@ -68,7 +68,7 @@ def test_only_stages_that_depend_on_a_change_run_again(tmp_path, capsys):
     first = parts(tmp_path / "store")
     assert rerun() == []
     assert parts(tmp_path / "store") == first
-    assert rerun(words={"rank": 16}) == ["words", "ranker", "measure", "fold", "embed", "combine"]
+    assert rerun(words={"rank": 16}) == ["words", "ranker", "setting", "measure", "fold", "embed", "combine"]
 
 
 def test_a_failed_build_leaves_the_store_as_it_was(own_store, tmp_path):

@@ -15,6 +15,7 @@ from kgemb.pipeline.spaces.basis import (
     MOST_ROWS,
     evidence_in,
     restricted,
+    sampled_blocks,
     spread,
     strongest,
     summed_rows,
@@ -30,15 +31,19 @@ _SOURCES = {
 
 
 def _with_ppmi_basis(
-    store: EntityStore, space: str, learn: Callable[[sparse.csr_array], np.ndarray]
+    store: EntityStore, space: str, seed: int, learn: Callable[[sparse.csr_array], np.ndarray]
 ) -> EntityStore | None:
-    counts = summed_rows(store, _SOURCES[space], strongest(evidence_in(store, _SOURCES[space]), MOST_ROWS))
-    columns = useful_columns(counts)
+    rows = strongest(evidence_in(store, _SOURCES[space]), MOST_ROWS)
+    blocks = list(sampled_blocks(store, _SOURCES[space], rows, seed))
+    columns = useful_columns(blocks)
     if not len(columns):
         return None
-    counts = restricted(counts, columns)
-    shares = ppmi.column_shares(counts)
-    vectors = learn(ppmi.ppmi(counts, shares))
+    # Each block takes the place of the one that it is made from, to keep one copy in memory.
+    blocks = [restricted(blocks.pop(0), columns) for _ in range(len(blocks))]
+    shares = ppmi.column_shares(*blocks)
+    vectors = learn(
+        sparse.vstack([ppmi.ppmi(blocks.pop(0), shares) for _ in range(len(blocks))], format="csr")
+    )
     return store.changed({f"vectors.{space}_basis": spread(columns, vectors), f"{space}.shares": shares})
 
 
@@ -50,13 +55,13 @@ def _fold_ppmi(store: EntityStore, space: str, rows: np.ndarray, settings: Setti
         weights = ppmi.ppmi(restricted(summed_rows(store, _SOURCES[space], chunk), columns), shares)
         return unit(sparse_dot(weights, vectors, settings.threads))
 
-    return with_rows(store, space, rows, basis.rank, embed)
+    return with_rows(store, space, rows, basis.rank, embed, _SOURCES[space])
 
 
 def fit_words(store: EntityStore, settings: Settings) -> EntityStore:
     rank, seed, threads = settings.words.rank, settings.seed, settings.threads
     based = _with_ppmi_basis(
-        store, "words", lambda weights: ppmi.column_vectors(weights, rank, seed, threads)
+        store, "words", seed, lambda weights: ppmi.column_vectors(weights, rank, seed, threads)
     )
     return store if based is None else fold_words(based, np.arange(len(store)), settings)
 
@@ -71,7 +76,9 @@ def fold_words(store: EntityStore, rows: np.ndarray, settings: Settings) -> Enti
         counts = restricted(summed_rows(store, _SOURCES["pages"], chunk), columns)
         return unit(sparse_dot(counts.sqrt(), vectors, settings.threads))
 
-    return with_rows(_fold_ppmi(store, "words", rows, settings), "pages", rows, basis.rank, embed)
+    return with_rows(
+        _fold_ppmi(store, "words", rows, settings), "pages", rows, basis.rank, embed, _SOURCES["pages"]
+    )
 
 
 def fit_graph(store: EntityStore, settings: Settings) -> EntityStore:
@@ -79,7 +86,9 @@ def fit_graph(store: EntityStore, settings: Settings) -> EntityStore:
     options: dict[str, Any] = {"rank": 128} | settings.options("graph")
     everyone = np.arange(len(store))
     if "method" not in options and len(store.counts("graph").data):
-        based = _with_ppmi_basis(store, "graph", lambda weights: ppmi.column_vectors(weights, **options))
+        based = _with_ppmi_basis(
+            store, "graph", settings.seed, lambda weights: ppmi.column_vectors(weights, **options)
+        )
         return store if based is None else fold_graph(based, everyone, settings)
     adjacency = restricted(summed_rows(store, _SOURCES["graph"], everyone), everyone)
     if not adjacency.nnz:

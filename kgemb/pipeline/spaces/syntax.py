@@ -14,6 +14,7 @@ from kgemb.pipeline.spaces.basis import (
     MOST_ROWS,
     evidence_in,
     restricted,
+    sampled_blocks,
     spread,
     strongest,
     useful_columns,
@@ -24,24 +25,35 @@ _MOST_SYNTAX_ROWS, _LEAST_FOR_TUNING = 150_000, 20
 _SYNTAX_COLUMNS = ("patterns", "types", "hints")
 
 
-def _syntax_counts(store: EntityStore, rows: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Patterns, and beside them types and hints. A name alone is no evidence, so its hints then go."""
-    patterns, types, hints = (
-        restricted(store.counts(name).take(rows), store.array(f"syntax.{name}", np.int64))
-        for name in _SYNTAX_COLUMNS
+def _pattern_sample(store: EntityStore, rows: np.ndarray, seed: int) -> sparse.csr_array:
+    columns, blocks = (
+        store.array("syntax.patterns", np.int64),
+        sampled_blocks(store, ("patterns",), rows, seed),
     )
+    return sparse.vstack([restricted(block, columns) for block in blocks], format="csr")
+
+
+def _chosen_counts(store: EntityStore, name: str, rows: np.ndarray) -> sparse.csr_array:
+    return restricted(store.counts(name).take(rows), store.array(f"syntax.{name}", np.int64))
+
+
+def _side_counts(store: EntityStore, rows: np.ndarray) -> sparse.csr_array:
+    """Types, and beside them hints. A name alone is no evidence, so its hints then go."""
+    types, hints = _chosen_counts(store, "types", rows), _chosen_counts(store, "hints", rows)
     attested = store.counts("patterns").total(rows) + store.counts("profiles").total(rows) > 0
     hints.data *= np.repeat(attested, np.diff(hints.indptr))
     hints.eliminate_zeros()
-    return patterns, sparse.hstack([types, hints], format="csr")
+    return sparse.hstack([types, hints], format="csr")
 
 
 def fit_syntax(store: EntityStore, settings: Settings) -> EntityStore:
     evidence = evidence_in(store, ("patterns", "types", "types", "profiles"))
     rows = strongest(evidence, _MOST_SYNTAX_ROWS)
-    columns = {name: useful_columns(store.counts(name).take(rows)) for name in _SYNTAX_COLUMNS}
+    columns = {
+        name: useful_columns(sampled_blocks(store, (name,), rows, settings.seed)) for name in _SYNTAX_COLUMNS
+    }
     based = store.changed({f"syntax.{name}": chosen for name, chosen in columns.items()})
-    patterns, side = _syntax_counts(based, rows)
+    patterns, side = _pattern_sample(based, rows, settings.seed), _side_counts(based, rows)
     if not patterns.nnz + side.nnz:
         return store
     model = LogisticMF(**settings.options("syntax")).fit(patterns, side)
@@ -59,7 +71,7 @@ def with_tuned_patterns(store: EntityStore, settings: Settings) -> EntityStore:
     columns, evidence = store.array("syntax.patterns", np.int64), evidence_in(store, ("patterns",))
     # A rare entity's vector is little but its own few patterns, so it would give them away.
     rows = strongest(evidence, MOST_ROWS, min(_LEAST_FOR_TUNING, np.quantile(evidence, 0.9) / 2 + 1))
-    counts = restricted(store.counts("patterns").take(rows), columns)
+    counts = _pattern_sample(store, rows, settings.seed)
     filled = np.flatnonzero(np.diff(counts.indptr))
     if len(filled) < 2:
         return store.changed({"vectors.tuned": Vectors.empty(), "tuned.bias": np.empty(0, np.float32)})
@@ -88,7 +100,9 @@ def fold_syntax(store: EntityStore, rows: np.ndarray, settings: Settings) -> Ent
     bias = grown(store.array("syntax.bias"), len(store))
 
     def embed(chunk: np.ndarray) -> np.ndarray:
-        vectors, bias[chunk] = model.fold_in(*_syntax_counts(store, chunk))
+        vectors, bias[chunk] = model.fold_in(
+            _chosen_counts(store, "patterns", chunk), _side_counts(store, chunk)
+        )
         return vectors
 
-    return with_rows(store, "syntax", rows, model.rank, embed).changed({"syntax.bias": bias})
+    return with_rows(store, "syntax", rows, model.rank, embed, _SYNTAX_COLUMNS).changed({"syntax.bias": bias})

@@ -1,0 +1,61 @@
+"""A build's corpus, read once for as long as its files stay the same."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from kgemb.corpus import list_files
+from kgemb.entity_store import files
+from kgemb.errors import KgembWarning
+from kgemb.pipeline.shards import Corpus, Shard, read_corpus, regrouped
+from kgemb.pipeline.workfiles import code_digest, digest, keep, recall
+from kgemb.pipeline.workspace import Workspace
+
+
+def checksums(sources: Iterable[Any]) -> list[list[str]]:
+    """The name and checksum of each file among the sources. A pipe has no checksum."""
+    paths = list_files([source for source in sources if isinstance(source, str | os.PathLike)])
+    return [[path.name, files.checksum(path) if path.is_file() else ""] for path in paths]
+
+
+def cached_corpus(name: str, sources: Sequence[Any], sums: list[list[str]], work: Workspace) -> Corpus:
+    """`sums` are the sources' checksums."""
+    if not sources:
+        return Corpus()
+    key = digest(code_digest(), sums)
+    path, began = work.folder / f"{name}-{key}.shard", time.perf_counter()
+    # Documents in memory, and pipes, have no checksum to find them by.
+    repeatable = all(isinstance(source, str | os.PathLike) for source in sources) and all(x for _, x in sums)
+    corpus = recall(path, Corpus) if repeatable else None
+    if corpus and all(shard.is_whole(work.folder) for shard in corpus.shards):
+        work.say(f"{name:<10} cached {_size(corpus)}")
+    else:
+        with (
+            work.resuming(name, key) if repeatable else nullcontext(),
+            warnings.catch_warnings(record=True, action="always", category=KgembWarning) as caught,
+        ):
+            corpus = read_corpus(sources, work)
+            corpus.warnings = [str(warning.message) for warning in caught or ()]
+            if repeatable:
+                keep(path, corpus)
+        work.report(name, began, f" {_size(corpus)}")
+    for message in corpus.warnings:
+        warnings.warn(message, KgembWarning, stacklevel=3)
+    work.in_use.update([path.name, *(shard.file for shard in corpus.shards)])
+    return corpus
+
+
+def _size(corpus: Corpus) -> str:
+    return f"({corpus.documents:,} documents, {corpus.links:,} links)"
+
+
+def cached_regrouping(shards: Sequence[Shard], work: Workspace) -> list[Shard]:
+    path = work.folder / f"held-{digest(code_digest(), shards)}.shard"
+    groups = recall(path, list[Shard])
+    if groups is None or not all(shard.is_whole(work.folder) for shard in groups):
+        keep(path, groups := regrouped(shards, work))
+    work.in_use.update([path.name, *(shard.file for shard in groups)])
+    return groups

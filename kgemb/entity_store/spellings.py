@@ -94,7 +94,7 @@ def initials(tokens: Tokens, first: int, stop: int) -> tuple[np.uint64, int]:
 def _terms(tokens: Tokens, querying: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The string, key and kind of every term."""
     offsets, _, _, words, case, gap, numeric, bounds, letters = tokens
-    most = 6 * len(words)
+    most = 7 * len(words)
     string, key, kind = np.empty(most, np.int32), np.empty(most, np.uint64), np.empty(most, np.uint8)
     count = 0
     for index in range(len(offsets) - 1):
@@ -106,7 +106,10 @@ def _terms(tokens: Tokens, querying: bool) -> tuple[np.ndarray, np.ndarray, np.n
             count += 1
             if token + 1 < stop:  # Keyed like one word, so "TH-50" finds "TH50".
                 key[count] = extend(words[token], letters, high, bounds[token + 2])
-                kind[count] = _RARE if numeric[token + 1] and gap[token + 1] == JOINED else _PAIR
+                lettered = bounds[token + 2] - high >= AFFIX and letters[high] > ord("9")  # "Coolpix P6000"
+                kind[count] = (
+                    _RARE if numeric[token + 1] and (gap[token + 1] == JOINED or lettered) else _PAIR
+                )
                 count += 1
             if high - low >= AFFIX:
                 key[count], kind[count] = mix(extend(EMPTY_KEY, letters, low, low + AFFIX), _PREFIX), _START
@@ -125,6 +128,12 @@ def _terms(tokens: Tokens, querying: bool) -> tuple[np.ndarray, np.ndarray, np.n
                     extend(EMPTY_KEY, letters, low, bounds[last] if last > token + 2 else cut),
                     _RARE,
                 )
+                count += 1
+            cut = bounds[last]
+            while cut > high and letters[cut - 1] > ord("9"):
+                cut -= 1
+            if querying and high < cut < bounds[last]:  # Both at once, so "NN-H965WF" finds "NNH965WH".
+                key[count], kind[count] = extend(EMPTY_KEY, letters, low, cut), _RARE
                 count += 1
         if stop > first:
             acronym, length = initials(tokens, first, stop)

@@ -6,6 +6,7 @@ from numba import njit
 from kgemb.entity_store.spellings import MAX_TOKENS, dice, initials, trigrams
 from kgemb.features.keys import find, make_slots, mix
 from kgemb.features.tokens import LOWER, Tokens, name_key
+from kgemb.linker.signals.model_numbers import SAME_MODEL, agreement, model_numbers
 
 # The columns that `compare` gives, with their default weights.
 COMPARED = {
@@ -69,10 +70,17 @@ def _found(own: Tokens, token: int, other: Tokens, first: int, stop: int) -> flo
 
 
 @njit(cache=True, inline="always")
-def _code(own: Tokens, token: int, found: float, rarity: float) -> float:
-    """A long, rare word with a digit, found whole, all but settles a match."""
+def _code(
+    own: Tokens, models: np.ndarray, token: int, found: float, other: Tokens, first: int, stop: int
+) -> float:
+    """A long word with a digit, found whole, all but settles a match. So does a model number."""
+    size = own.letter_offsets[token + 1] - own.letter_offsets[token]
+    piece = min(size - 1, 4) / 4 * (found >= 0.95) * own.numeric[token]
+    low, stem, high = models[token, 0], models[token, 1], models[token, 2]
     return (
-        rarity * min(own.letter_offsets[token + 1] - own.letter_offsets[token] - 1, 4) / 4 * (found >= 0.95)
+        max(SAME_MODEL * piece, agreement(own.letters, low, stem, high, other, first, stop))
+        if high
+        else piece
     )
 
 
@@ -118,6 +126,7 @@ def compare(
         in_section[token] = mix(text[token], sections[token])
     in_section = np.unique(in_section)
     table, marks = make_slots(in_section), np.full(8192, -1, np.int32)
+    mention_models, title_models = model_numbers(mention), model_numbers(title)
     for cluster in range(len(offsets) - 1):
         first = mention.offsets[cluster]
         stop = min(mention.offsets[cluster + 1], first + MAX_TOKENS)
@@ -149,7 +158,7 @@ def compare(
                 stem = max(stem, found if found < 0.95 else 0.0)
                 if mention.numeric[token]:
                     numeric, code_missed = True, max(code_missed, (1 - found) * rarity)
-                    code = max(code, _code(mention, token, found, rarity))
+                code = max(code, rarity * _code(mention, mention_models, token, found, title, begin, close))
             name_mass = name_shared = name_missed = name_code_missed = name_code = rest = near = present = 0.0
             for token in range(begin, close):
                 found, rarity = _found(title, token, mention, first, stop), title_rarity[token]
@@ -158,7 +167,9 @@ def compare(
                     name_missed = max(name_missed, (1 - found) * rarity)
                 if title.numeric[token]:
                     name_code_missed = max(name_code_missed, (1 - found) * rarity)
-                    name_code = max(name_code, _code(title, token, found, rarity))
+                name_code = max(
+                    name_code, rarity * _code(title, title_models, token, found, mention, first, stop)
+                )
                 if found < 0.5:
                     rest += rarity
                     if find(in_section, table, mix(title.key[token], window[2, cluster])) >= 0:

@@ -1,3 +1,46 @@
 """Subcommands for languages."""
 
-COMMANDS = ()
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kgemb
+from kgemb.cli.common import Store, Threads
+from kgemb.cli.queries import describe_language
+
+
+def add_language(
+    store: Store,
+    lang: Annotated[str, typer.Argument(help='A language code, such as "fr".', show_default=False)],
+    corpus: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Documents in that language, with or without links.", show_default=False),
+    ] = None,
+    titles: Annotated[
+        Path | None, typer.Option(help="Its names for the entities: a table, a wiki dump or Wikidata items.")
+    ] = None,
+    dictionary: Annotated[
+        Path | None, typer.Option(help="A table of its words and their translations.")
+    ] = None,
+    parser: Annotated[str | None, typer.Option(help='A spaCy model, or "stanza:LANG".')] = None,
+    threads: Threads = None,
+) -> None:
+    """Let a store link text in another language. A language that it has is replaced."""
+    from kgemb.features.wording import language_code
+
+    added = kgemb.add_language(
+        store,
+        lang,
+        corpus,
+        titles=titles,
+        dictionary=dictionary,
+        parser=parser,
+        threads=threads,
+        progress=True,
+    )
+    code = language_code(lang)
+    print(f"{store}, {code}: {describe_language(added.facts['languages'][code])}")
+
+
+COMMANDS = (add_language,)

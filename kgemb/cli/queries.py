@@ -1,7 +1,7 @@
 """Subcommands that ask a store about its entities."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -39,6 +39,7 @@ def info(
         ("language", summary["lang"]),
         ("parser", summary["parser"] or "none"),
     ]
+    rows += [(f"language {code}", describe_language(added)) for code, added in summary["languages"].items()]
     if held_out := summary["held_out"]:
         rows.append(
             ("held-out accuracy", f"{percent(held_out['accuracy'])} (prior {percent(held_out['prior'])})")
@@ -48,6 +49,13 @@ def info(
         ("format", f"{summary['format']}{', checksums hold' if verify else ''}"),
     ]
     print_rows(rows)
+
+
+def describe_language(language: dict[str, Any]) -> str:
+    parts = [f"{language[name]:,} {name}" for name in ("titles", "links", "translations")]
+    if scores := language["mapping"]:
+        parts.append(f"vectors mapped by {max(scores, key=scores.get)}")
+    return ", ".join(parts)
 
 
 def neighbors(

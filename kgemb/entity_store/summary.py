@@ -32,6 +32,7 @@ def summarize(store: EntityStore) -> dict[str, Any]:
         "common_types": store.lexicon("types").spell(common),
         "lang": facts["lang"],
         "parser": facts["parsers"][facts["lang"]],
+        "languages": facts.get("languages", {}),
         "held_out": facts.get("held_out"),
         "settings": facts["settings"],
         "inputs": facts["inputs"],

@@ -7,13 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from kgemb.entity_store.counts import values_at
-from kgemb.entity_store.names import added
+from kgemb.entity_store.languages import LanguageView
+from kgemb.entity_store.names import Matches, added, longest_first, match_names
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.tokens import CAPITALISED, LOWER, SENTENCE, UPPER, Tokens, string_keys
+from kgemb.entity_store.vectors import slots_of
+from kgemb.features.spans import among
+from kgemb.features.tokens import CAPITALISED, CASELESS, LOWER, SENTENCE, UPPER, Tokens, ranges, string_keys
+from kgemb.features.wording import FUNCTION_LISTS, PRONOUN_LISTS, language_code, wording_of
 
 # Words above this share of the text, such as "the" and "of", say nothing about a subject.
 _STOP_SHARE, _STOP_COUNT = 0.002, 200
 _PRUNE_FROM = 3_000_000
+# A foreign word that was seen this often has figures of its own, in place of its translation's.
+_TRUSTED = 5
 # A hint at an entity's kind is a word in one of these places. Its column is `word * HINT_KINDS + place`.
 OPENS_NAME, CLOSES_NAME, DESCRIBES = range(3)
 HINT_KINDS = 3
@@ -41,7 +47,7 @@ class WordCounts(NamedTuple):
     @classmethod
     def background(cls, lang: str) -> "WordCounts":
         """General text, so that even a store of twenty entities knows which words are common."""
-        path = files("kgemb.features") / "background" / f"{lang}.tsv"
+        path = files("kgemb.features") / "background" / f"{language_code(lang)}.tsv"
         rows = (
             [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]] if path.is_file() else []
         )
@@ -78,11 +84,45 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, store: EntityStore, tokens: Tokens) -> "Words":
-        word = store.lexicon("words").find(tokens.key)
+        if isinstance(store, LanguageView):
+            return _translated(store, tokens)
+        return cls.numbered(store, store.lexicon("words").find(tokens.key))
+
+    @classmethod
+    def numbered(cls, store: EntityStore, word: np.ndarray) -> "Words":
         total, lower, capital = (values_at(store.array(f"words.{name}"), word) for name in WordCounts._fields)
         share = total / max(store.facts.get("words_seen", 0), 1)
-        word[(share > _STOP_SHARE) & (total > _STOP_COUNT)] = -1
-        return cls(word, share, lower / (lower + capital + 1))
+        stop = (share > _STOP_SHARE) & (total > _STOP_COUNT)
+        return cls(np.where(stop, -1, word), share, lower / (lower + capital + 1))
+
+
+def glossed(glossary: EntityStore, tokens: Tokens) -> Matches:
+    """The text cut into the longest entries that have a meaning. This is what finds words in Chinese."""
+    found = match_names(glossary, tokens)
+    meant = np.flatnonzero(glossary.array("names.meaning", np.int32)[found.name] >= 0)
+    kept = meant[longest_first(found.first[meant], found.stop[meant], np.zeros(len(tokens.key), bool))]
+    return Matches(*(field[kept] for field in found))
+
+
+def _translated(store: LanguageView, tokens: Tokens) -> Words:
+    """A word stands for its translation, or else for its mapped vector, or else for a word spelt like it."""
+    glossary, vocabulary = store.glossary, store.lexicon("words")
+    word, entry = vocabulary.find(tokens.key), glossary.lexicon("words").find(tokens.key)
+    first, stop, name, _ = glossed(glossary, tokens)
+    inside = ranges(first, stop)[1]
+    word[inside] = glossary.array("names.meaning", np.int32)[name].repeat(stop - first)
+    (word, share, lower_share), own = Words.numbered(store, word), Words.numbered(glossary, entry)
+    mapped = slots_of(glossary.space("words_basis").slots, entry)
+    word = np.where(mapped >= 0, vocabulary.size + mapped, word).astype(np.int32)
+    heads = word[first]
+    word[inside] = -1
+    word[first] = heads
+    counted = (values_at(glossary.array("words.total"), entry) >= _TRUSTED) & (tokens.case != CASELESS)
+    share, lower_share = np.where(counted, own.share, share), np.where(counted, own.lower_share, lower_share)
+    small = among(tokens.key, wording_of(store.facts["lang"]).keys(*FUNCTION_LISTS, *PRONOUN_LISTS))
+    small[first[stop - first > 1]] = False
+    word[small | (counted & (own.word < 0))] = -1
+    return Words(word, np.maximum(share, small * _STOP_SHARE), np.maximum(lower_share, small * 0.95))
 
 
 def word_shares(store: EntityStore, words: np.ndarray) -> np.ndarray:

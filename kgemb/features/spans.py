@@ -72,7 +72,7 @@ def at_token(values: np.ndarray, tokens: np.ndarray) -> np.ndarray:
 def among(keys: np.ndarray, words: np.ndarray) -> np.ndarray:
     """`np.isin` for a short list of words, at less cost for few keys."""
     ordered = np.sort(words)
-    return ordered.take(np.searchsorted(ordered, keys), mode="clip") == keys
+    return at_token(ordered, np.searchsorted(ordered, keys)) == keys
 
 
 def has_capital(tokens: Tokens) -> np.ndarray:

@@ -1,8 +1,12 @@
-"""Words and sentences of many strings at once, as arrays, with case and accents folded away."""
+"""Words and sentences of many strings at once, as arrays, with case and accents folded away.
+
+Chinese and Japanese have a token for each character, and traditional characters fold into simplified ones.
+"""
 
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -102,11 +106,18 @@ def _classify(code: int) -> None:
     elif character.isnumeric() and not character.isalpha():
         kind = _DIGIT
     elif 0x3040 <= code < 0xA000 or 0x20000 <= code < 0x32000:
-        kind = _IDEOGRAPH
+        kind, kept = _IDEOGRAPH, [ord(c) for c in _simplifier().convert("".join(map(chr, kept)))]
     else:
         kind = _CAPITAL if character.istitle() else _SMALL if character.islower() else _LETTER
     _folded[code] = [*kept, 0, 0, 0][:_MAX_FOLDED]
     _kinds[code] = kind
+
+
+@cache
+def _simplifier() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
 
 
 def _is_mark(character: str) -> bool:
@@ -126,6 +137,10 @@ def _gap(codes: np.ndarray, kinds: np.ndarray, start: int, stop: int, lower: boo
             return SENTENCE
         elif code in (40, 44):  # ( and , open the qualifier of a title.
             gap = QUALIFIER
+        elif code in (0xFF08, 0xFF0C):  # Their wide forms have a space built in.
+            gap, blank = QUALIFIER, True
+        elif code == 0x3001 or 0x3008 <= code <= 0x3011 or code in (0xFF09, 0xFF1A, 0xFF1B):
+            sign = blank = True  # So do the other wide brackets and stops.
         elif not (code == 46 and abbreviated):
             sign = True
             closes |= not blank and code in (33, 46, 63)

@@ -10,8 +10,10 @@ from kgemb.corpus import Entity
 from kgemb.entity_store.counts import MAX_COLUMNS, Counts, values_at
 from kgemb.entity_store.entities import Entities
 from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.languages import layer, with_layer
 from kgemb.entity_store.names import CARRIED, KINDS
 from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.vectors import slots_of
 from kgemb.entity_store.words import WordCounts
 from kgemb.features.cooccurrence import tally
 from kgemb.features.tokens import string_keys
@@ -58,6 +60,11 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
     facts = stored_facts(store).copy()
     facts[:, ::2] = heir[facts[:, ::2]]
     result = store.changed(changes | dict.fromkeys(["relations.facts", "counts.facts", "counts.roles"]))
+    for lang in store.facts.get("languages", ()):
+        titles = layer(store, f"{lang}/titles")
+        moved = _names(titles, own, heir) | _spellings(titles, own, kept)
+        moved["entities.links"] = changes["entities.links"]
+        result = with_layer(result, f"{lang}/titles", titles.changed(moved))
     result = catalogue.with_fact_rows(result, facts[(facts[:, ::2] >= 0).all(axis=1)])
     if len(merged):
         record = store.entities.record
@@ -102,10 +109,8 @@ def _names(store: EntityStore, own: np.ndarray, heir: np.ndarray) -> dict[str, A
         lexicon.size,
     )
     used = np.flatnonzero(np.diff(matrix.indptr))
-    arrays = {
-        name: values_at(store.array(name), used)
-        for name in ("names.lengths", "names.mentions", "names.occurrences")
-    }
+    arrays = {name: values_at(store.array(name), used) for name in ("names.mentions", "names.occurrences")}
+    arrays["names.lengths"] = store.array("names.lengths", np.uint8)[used]
     return arrays | {"lexicon.names": lexicon.selected(used), "counts.names": Counts.of(matrix[used])}
 
 
@@ -119,7 +124,9 @@ def _spellings(store: EntityStore, own: np.ndarray, kept: np.ndarray) -> dict[st
     return {
         "spellings.tokens": store.spellings.selected(np.flatnonzero(owners >= 0)),
         "spellings.entity": owners[owners >= 0],
-        "entities.title": number[store.array("entities.title", np.int32)[kept]],
+        "entities.title": slots_of(number, slots_of(store.array("entities.title", np.int32), kept)).astype(
+            np.int32
+        ),
         "lexicon.terms": lexicon.selected(used),
         "counts.terms": Counts.of(postings[used]),
     }

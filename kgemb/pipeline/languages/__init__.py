@@ -1,0 +1,70 @@
+"""Teach a store another language. Its entities, vectors and ranker stay as they are."""
+
+import re
+from typing import Any
+
+from kgemb.corpus.bilingual import Title, read_dictionary, read_titles
+from kgemb.entity_store.languages import with_layer
+from kgemb.entity_store.store import EntityStore
+from kgemb.errors import KgembError
+from kgemb.features.parsers import parser_reference
+from kgemb.features.wording import language_code
+from kgemb.pipeline.build import as_sources
+from kgemb.pipeline.languages.glossary import oriented, with_glosses
+from kgemb.pipeline.languages.titles import count_corpus, title_rows, with_titles
+from kgemb.pipeline.languages.word_space import with_mapped_vectors
+from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.shards import read_corpus
+from kgemb.pipeline.update import Store, rewrite
+from kgemb.pipeline.workspace import workspace
+
+
+def add_language(
+    store: Store,
+    lang: str,
+    corpus: Any = (),
+    *,
+    titles: Any = None,
+    dictionary: Any = None,
+    parser: str | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> EntityStore:
+    """Let the store link text in `lang`, and return it as it then is. A language that it has is replaced.
+
+    `corpus` holds documents in that language, with or without links. `titles` and `dictionary` are each a
+    path, a data frame or pairs, with the foreign side first. Each of the three is optional.
+    """
+    code = language_code(lang)
+    if not re.fullmatch("[a-z]{2,3}", code):
+        raise KgembError(f'"{lang}" is no language code. Give one of two or three letters, such as "fr".')
+    reference = None if parser in (None, "none") else parser_reference(str(parser))
+
+    def change(old: EntityStore, settings: Settings) -> EntityStore:
+        home = language_code(old.facts["lang"])
+        if code == home:
+            raise KgembError(f'This store was built in "{home}". Give it more such text with `kgemb add`.')
+        named: list[Title] = [] if titles is None else list(read_titles(titles, code, home, language_code))
+        rows = title_rows(old, named, code if titles is not None else None)
+        pairs = [] if dictionary is None else oriented(old, list(read_dictionary(dictionary, code, home)))
+        with workspace(settings, progress) as work:
+            read = read_corpus(as_sources(corpus), work)
+            uses, glossary = count_corpus(old, read, named, rows, work)
+            names = with_titles(old, named, rows, uses, read.shards, work)
+            glossary = with_glosses(glossary, old, pairs, named, rows)
+            glossary, mapping = with_mapped_vectors(glossary, old, read.shards, work)
+        language = {
+            "titles": int((rows >= 0).sum()),
+            "links": int(uses.mapped),
+            "translations": int((glossary.array("names.meaning") >= 0).sum()),
+            "words_seen": glossary.facts.get("words_seen", 0),
+            "mapping": mapping,
+        }
+        new = with_layer(with_layer(old, f"{code}/titles", names), f"{code}/glossary", glossary)
+        return new.changed(
+            {},
+            languages=old.facts.get("languages", {}) | {code: language},
+            parsers=old.facts["parsers"] | {code: reference},
+        )
+
+    return rewrite(store, change, threads)

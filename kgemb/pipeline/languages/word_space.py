@@ -14,9 +14,9 @@ from kgemb.factorize import ppmi
 from kgemb.factorize.mapping import best_mapping
 from kgemb.features.cooccurrence import neighbors_in_group, tally
 from kgemb.features.tokens import tokenize
-from kgemb.pipeline.counting import RunningSum
 from kgemb.pipeline.shards import Shard
-from kgemb.pipeline.spaces.basis import spread, strongest
+from kgemb.pipeline.spaces.basis import restricted, spread, strongest
+from kgemb.pipeline.sums import RunningSum
 from kgemb.pipeline.workspace import Workspace, open_shared
 
 _MOST_WORDS, _LEAST_COUNT, _WINDOW, _LEAST_PAIRS = 50_000, 5, 5, 20
@@ -42,7 +42,7 @@ def with_mapped_vectors(
     shared, counts, settings = work.share(glossary, "lexicon.words"), RunningSum(), work.settings
     for matrix in work.map("contexts", _count, ((s, work.folder, shared, kept) for s in shards), len(shards)):
         counts.add(matrix)
-    matrix = counts.total()
+    matrix = restricted(counts.total(), np.arange(len(kept)))
     weights = ppmi.ppmi(matrix, ppmi.column_shares(matrix))
     vectors = unit(weights @ ppmi.column_vectors(weights, basis.rank, settings.seed, settings.threads))
     targets = basis.take(meaning[paired])

@@ -3,31 +3,36 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
 
 from kgemb.corpus import Document
+from kgemb.corpus.problems import warn
 from kgemb.entity_store.counts import MAX_COLUMNS, Counts
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.features.cooccurrence import tally
 from kgemb.features.tokens import tokenize
-from kgemb.pipeline.counting import RunningSum
+from kgemb.pipeline.counting import RunningSum, labels_in
 from kgemb.pipeline.evidence import SHARED_PARTS
 from kgemb.pipeline.learning import with_ranker
 from kgemb.pipeline.mining.occurrences import find_occurrences
-from kgemb.pipeline.mining.spool import read_doubts, write_spool
+from kgemb.pipeline.mining.shortening import shortened
+from kgemb.pipeline.mining.spool import read_doubts, spool_in, write_spool
 from kgemb.pipeline.mining.topics import SEEDS, mine_names
 from kgemb.pipeline.mining.weak import weak_shards, with_weak_mentions
+from kgemb.pipeline.mining.weights import with_weak_ranker
 from kgemb.pipeline.settings import Settings
-from kgemb.pipeline.shards import Shard
+from kgemb.pipeline.shards import Shard, split
+from kgemb.pipeline.spaces import SPACES, with_folded
 from kgemb.pipeline.workspace import Workspace, open_shared
 
 _NAME_PARTS = (*SHARED_PARTS, "lexicon.names", "names.", "counts.names")
 # One task mines about this many passages. A name that has more is sampled down to as many.
 _PASSAGES_AT_ONCE = 50_000
+# The ranker learns from weak mentions only if this many are held out and can be made ambiguous.
+_LEAST_EXAMPLES, _MOST_EXAMPLES = 200, 6000
 
 
 def with_unlabelled(
@@ -37,13 +42,43 @@ def with_unlabelled(
     if not len(store):
         return store
     store = _with_vocabulary(store, shards, work)
-    with TemporaryDirectory(dir=work.folder, ignore_cleanup_errors=True) as folder:
-        spool = Path(folder)
+    with spool_in(work.folder) as spool:
         seeds, doubts = _spool_occurrences(store, shards, spool, work)
         mined, words = _mine(store.changed({f"counts.{SEEDS}": seeds}), doubts, len(shards), spool, work)
-        store = with_weak_mentions(store, weak_shards(store, shards, mined, spool, work), work)
-    store = store.changed({"counts.mined": store.counts("mined").plus(words)})
-    return with_ranker(store, held_out, work)
+        weak, mentions = weak_shards(store, shards, mined, spool, work)
+        if not mentions:
+            warn(
+                "The unlabelled text has no name that could be tied to an entity, so it taught nothing. "
+                "Check that names and aliases are written as in the text."
+            )
+            return with_ranker(store, held_out, work)
+        store = store.changed({"counts.mined": store.counts("mined").plus(words)})
+        return _learned(store, weak, mentions, held_out, work)
+
+
+def _learned(
+    store: EntityStore, weak: list[Shard], mentions: int, held_out: Sequence[Document], work: Workspace
+) -> EntityStore:
+    """Counts, vectors and ranker. The weak documents that teach the ranker are counted only after that."""
+    training = work.settings.linker
+    late, early = split(weak, min(training.held_out_share, training.held_out_links / mentions))
+    lessons = [] if store.facts.get("calibrated") else _lessons(store, late, work)
+    store = with_weak_mentions(store, early if lessons else weak, work)
+    for name in ("syntax", "graph", "words"):
+        store = SPACES[name].fit(store, work.settings)
+    store = with_ranker(store, held_out, work)
+    if not lessons:
+        return store
+    store = with_weak_mentions(with_weak_ranker(store, lessons, work), late, work)
+    rows = store.entities.rows(list(labels_in(d for shard in late for d in shard.documents(work.folder))))
+    return with_folded(store, np.unique(rows), rows[:0], work.settings)
+
+
+def _lessons(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> list[Document]:
+    """These shards' documents with names shortened, or none if they would be too few to learn from."""
+    documents = [document for shard in shards for document in shortened(store, shard.documents(work.folder))]
+    examples = sum(len(document.mentions or ()) for document in documents)
+    return documents[:: examples // _MOST_EXAMPLES + 1] if examples >= _LEAST_EXAMPLES else []
 
 
 def _with_vocabulary(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:

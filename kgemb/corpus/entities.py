@@ -28,8 +28,10 @@ _SYNONYMS = {
     "lng": "lon",
 }
 _LISTS = ("aliases", "types")
-_RANGES = {"popularity": (0, 1e300), "lat": (-90, 90), "lon": (-180, 360)}
+# A store keeps popularity in single precision, and sums it.
+_RANGES = {"popularity": (0, 1e30), "lat": (-90, 90), "lon": (-180, 360)}
 _TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
+_NAME_ENDINGS = ("name", "title", "label")
 
 Placed = tuple[str, Entity]
 
@@ -47,7 +49,7 @@ def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
         if not entity.id:
             unnamed.add(place)
         elif entity.id in entities:
-            repeated.add(f'{place}, "{entity.id}"')
+            repeated.add(_named(place, entity.id))
             entities[entity.id] = _merged(entities[entity.id], entity)
         else:
             entities[entity.id] = entity
@@ -56,13 +58,21 @@ def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
     yield from entities.values()
 
 
+def _named(place: str, entity: str) -> str:
+    return f'{place}, "{entity}"' if entity else place
+
+
 def _check_numbers(entity: Entity, place: str) -> None:
     for field, (low, high) in _RANGES.items():
         value = getattr(entity, field)
         if value is None or low <= value <= high:
             continue
         if not math.isnan(value):
-            raise KgembError(f"{place}: the {field} is {value:g}, but must lie from {low:g} to {high:g}.")
+            hint = " Are lat and lon swapped?" if field == "lat" and abs(value) <= 180 else ""
+            raise KgembError(
+                f"{_named(place, entity.id)}: the {field} is {value:.10g}, "
+                f"but must lie from {low:g} to {high:g}.{hint}"
+            )
         setattr(entity, field, None)  # NaN is how pandas marks a missing number.
 
 
@@ -80,9 +90,9 @@ def _placed(source: Any, lang: str) -> Iterator[Placed]:
         if kind == "table":
             yield from _from_table(part, place)
         elif kind == "rdf":
-            yield from ((f"{place}, <{entity.id}>", entity) for entity in rdf_entities(part, lang))
+            yield from ((place, _tidied(entity)) for entity in rdf_entities(part, lang))
         elif is_wikidata(part):
-            yield from ((place, entity) for entity in item_entities(part, lang, place))
+            yield from ((place, _tidied(entity)) for entity in item_entities(part, lang, place))
         else:
             yield place, _from_record(part, place)
 
@@ -116,13 +126,18 @@ def _from_table(source: Any, name: str) -> Iterator[Placed]:
     if table.rows and _is_total(table.rows[-1], columns):
         table.rows.pop()
         warn(f"{table.places.pop()}: left out a last row of totals.")
+    if "name" not in columns and (
+        names := [x for x in table.header if column_key(x).endswith(_NAME_ENDINGS)]
+    ):
+        warn(f'{name}: no column is called "name", so the ids serve as names. Rename "{names[0]}" to use it.')
     values: dict[str, list[Any]] = {}
     for field, index in columns.items():
         cells = [row[index] for row in table.rows]
         if field in _LISTS:
             values[field] = parse_lists(cells, field, table.places)
         elif field in _RANGES:
-            values[field] = parse_numbers(cells, field, table.places, table.delimiter)
+            places = list(map(_named, table.places, (row[columns["id"]] for row in table.rows)))
+            values[field] = parse_numbers(cells, field, places, table.delimiter)
         else:
             values[field] = cells
     for place, *row in zip(table.places, *values.values(), strict=True):
@@ -162,7 +177,8 @@ def _tidied(entity: Entity) -> Entity:
 def _from_loose_record(record: Mapping[str, Any], place: str) -> Entity:
     given = list(record.values())
     values: dict[str, Any] = {"id": ""}
-    for field, index in _columns_at(place, record).items():
+    columns = _columns_at(place, record)
+    for field, index in columns.items():
         value = given[index]
         is_list = isinstance(value, list | tuple)
         if isinstance(value, dict) or (is_list and (field not in _LISTS or dict in map(type, value))):
@@ -178,7 +194,9 @@ def _from_loose_record(record: Mapping[str, Any], place: str) -> Entity:
         elif field in _LISTS:  # One text is one item, even with a comma.
             values[field] = parse_lists([text if text[0] == "[" else text + "|"], field, [place])[0]
         elif field in _RANGES:
-            values[field] = parse_numbers([text], field, [place], None)[0]
+            values[field] = parse_numbers(
+                [text], field, [_named(place, as_text(given[columns["id"]]))], None
+            )[0]
         else:
             values[field] = text
     return Entity(**values)

@@ -32,7 +32,7 @@ def rdf_entities(path: Path, lang: str) -> Iterator[Entity]:
         if isinstance(value, NamedNode):
             if _last_part(predicate) in _TYPE_PREDICATES and value.value not in entity.types:
                 entity.types.append(value.value)
-        elif (value.language or lang).partition("-")[0] in (lang, "mul"):
+        elif (value.language or lang).partition("-")[0] in (lang.partition("-")[0], "mul"):
             _set_field(entity, _FIELDS.get(_last_part(predicate)), value.value.strip(), path)
     for entity in entities.values():
         entity.name = entity.name or unquote(_last_part(entity.id)).replace("_", " ") or None

@@ -114,14 +114,28 @@ def _unnamed_columns(scan: TableScan, sample: list[Row]) -> list[int]:
         raise KgembError(f"{scan.place(number)}: found {len(used)} column(s), not 2 or 3. {_ADD_HEADER}")
     if all(column_key(cell) in _EXPECTED for cell in sample[0][1] if cell):
         raise KgembError(f'{scan.place(sample[0][0])}: the header lacks a "head" or a "tail" column.')
-    *_, middle, last = ({cells[index] for _, cells in sample[1:] if len(cells) > index} for index in used)
-    if len(used) == 3 and last and all(map(_DECIMAL.fullmatch, last)):
-        raise KgembError(f"{scan.name}: the third column looks like weights, not entities. {_ADD_HEADER}")
-    if len(used) == 3 and len(middle) > max(2 * len(last), len(sample) / 2):
-        warn(f"{scan.name}: read the second column as the relation, though it seldom repeats. {_ADD_HEADER}")
+    if len(used) == 3:
+        _check_order(scan.name, [[c[i] for _, c in sample[1:] if len(c) > i and c[i]] for i in used])
     if len(used) == 2 and used[-1] == 2:
         warn(f"{scan.name}: one of three columns is empty, so read the others as plain edges.")
     return used
+
+
+def _check_order(name: str, columns: list[list[str]]) -> None:
+    """Relations are few and often repeated, and their names are not those of entities."""
+    first, middle, last = map(set, columns)
+    if last and all(map(_DECIMAL.fullmatch, last)):
+        raise KgembError(f"{name}: the third column looks like weights, not entities. {_ADD_HEADER}")
+    for position, odd, other in (("first", first, last), ("third", last, first)):
+        # Numbers may count entities and relations apart.
+        shared = sorted(value for value in middle & other if not value.isdigit())
+        if len(shared) > 1 and 0 < len(odd) < len(middle) and odd.isdisjoint(middle | other):
+            raise KgembError(
+                f"{name}: the {position} column seems to hold the relations, and the second entities "
+                f'such as "{shared[0]}". Without a header the order is head, relation, tail. {_ADD_HEADER}'
+            )
+    if len(middle) > max(2 * min(len(first), len(last)), len(columns[1]) / 2):
+        warn(f"{name}: read the second column as the relation, though it seldom repeats. {_ADD_HEADER}")
 
 
 def _without_header(scan: TableScan, first: Row, width: int) -> Iterator[Row]:

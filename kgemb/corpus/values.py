@@ -13,6 +13,8 @@ def as_text(value: Any) -> str:
         return value
     if hasattr(value, "tolist"):  # NumPy's scalars and arrays.
         return as_text(value.tolist())
+    if isinstance(value, bytes):  # Older Parquet writers store text so.
+        return value.decode(errors="backslashreplace")
     if value is None:
         return ""
     if isinstance(value, float):

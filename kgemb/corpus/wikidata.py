@@ -11,7 +11,9 @@ _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
 def is_wikidata(record: Any) -> bool:
-    return isinstance(record, dict) and "claims" in record and record.get("type") in ("item", "property")
+    if not isinstance(record, dict) or record.get("type") not in ("item", "property"):
+        return False
+    return "claims" in record or isinstance(record.get("labels"), dict)  # Trimmed dumps have no claims.
 
 
 def item_entities(item: dict[str, Any], lang: str, place: str) -> Iterator[Entity]:

@@ -1,13 +1,16 @@
 """Take entities and facts into a store: the table, and the names, words and types that come from it."""
 
-from collections.abc import Sequence
-from itertools import chain
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from kgemb.corpus import Entity, Triple
+from kgemb.corpus.problems import Tally
+from kgemb.corpus.values import trim
 from kgemb.entity_store import names, spellings
 from kgemb.entity_store.counts import MAX_COLUMNS
 from kgemb.entity_store.entities import Entities, entity_table, text_table
@@ -61,6 +64,7 @@ def with_entities(store: EntityStore, entities: Sequence[Entity]) -> EntityStore
     source[rows] = len(store) + np.arange(len(rows))
     table = pa.concat_tables([store.entities.table, entity_table(entities)])
     whole = Entities.of(table.take(source) if len(known) else table)
+    _check_lookalikes(whole, (entity.id for entity in compress(entities, rows >= len(store))))
     popularity = grown(store.array("entities.popularity"), len(whole))
     popularity[rows] = [entity.popularity or 0 for entity in entities]
     store = store.changed(
@@ -68,6 +72,21 @@ def with_entities(store: EntityStore, entities: Sequence[Entity]) -> EntityStore
     )
     store = _with_names(store, entities, rows, 1)
     return _with_profiles(store, entities, rows)
+
+
+def _check_lookalikes(entities: Entities, new: Iterable[str]) -> None:
+    """Ids are opaque, so these stay apart. But they print alike, and are seldom meant to be two."""
+    odd = (entity for entity in new if not entity.isascii() or entity != entity.strip())
+    forms = ((x, unicodedata.normalize(form, trim(x))) for x in odd for form in ("NFC", "NFD"))
+    pairs = [(entity, form) for entity, form in forms if form != entity]
+    found = entities.rows([form for _, form in pairs]) >= 0
+    alike = Tally(
+        "these ids differ only in Unicode form or in spaces, and were kept as two entities. "
+        "Write them alike in every file, or join them with `kgemb merge`."
+    )
+    for one, other in sorted({tuple(sorted(pair)) for pair in compress(pairs, found)}):
+        alike.add(f"{one!a} and {other!a}")
+    alike.report()
 
 
 def _with_names(store: EntityStore, entities: Sequence[Entity], rows: np.ndarray, sign: int) -> EntityStore:

@@ -87,10 +87,12 @@ def test_nothing_is_left_out_or_guessed_in_silence(write, rows, message):
         ("e.csv", "id,name,Name\n1,a,b\n", '"name" is given twice'),
         ("e.csv", "id,name\n1,Portland, Oregon\n", "line 2: the row has 3 cells"),
         ("e.csv", 'id,name\n1,"a\n2,b\n', "line 2: broken quoting"),
-        ("e.csv", 'id,popularity\na,"1,234"\n', 'line 2: the popularity "1,234" could have'),
-        ("e.csv", "id;popularity\na;1.234\n", 'line 2: the popularity "1.234" could have'),
-        ("e.csv", "id,popularity\na,many\n", 'line 2: the popularity "many" is not a number'),
-        ("e.csv", "id,lat\na,122\n", "line 2: the lat is 122"),
+        ("e.csv", 'id,popularity\na,"1,234"\n', 'line 2, "a": the popularity "1,234" could have'),
+        ("e.csv", "id;popularity\na;1.234\n", 'line 2, "a": the popularity "1.234" could have'),
+        ("e.csv", "id,popularity\na,many\n", 'line 2, "a": the popularity "many" is not a number'),
+        ("e.csv", "id,lat\na,122\n", 'line 2, "a": the lat is 122.*swapped'),
+        ("e.csv", "id,popularity\na,1e39\n", 'line 2, "a": the popularity is 1e.39'),
+        ("e.jsonl", '{"lon": "east", "id": 7}', 'line 1, "7": the lon "east" is not a number'),
         ("e.csv", "id\ncafé\n".encode("cp1252"), "line 2: this is not UTF-8"),
         ("e.csv", "id\na\n".encode("utf-16"), "not UTF-8"),
         ("e.jsonl", '{"id": "a"}\n{"id": ["b"]}', 'line 2: "id" must be one value'),
@@ -150,6 +152,15 @@ def test_rows_that_share_an_id_are_merged():
     rows = [{"id": 1, "name": "A", "types": "t"}, {"ID": "1", "name": "B", "types": ["u"], "lat": "1,5"}]
     with pytest.warns(KgembWarning, match='record 2, "1"'):
         assert list(read_entities(rows)) == [Entity("1", "A", ["B"], ["t", "u"], lat=1.5)]
+
+
+def test_names_in_a_column_of_another_name_are_pointed_out(write):
+    with pytest.warns(KgembWarning, match='Rename "Product Name"'):
+        assert list(read_entities(write("e.csv", "id,Product Name\n1,Kettle\n"))) == [Entity("1")]
+
+
+def test_text_stored_as_bytes_is_decoded():
+    assert list(read_entities(polars.DataFrame({"id": ["Zürich".encode()]}))) == [Entity("Zürich")]
 
 
 def test_any_table_is_found_beneath_its_title(write):

@@ -48,6 +48,7 @@ def test_frames_and_records_agree():
         ("source\ttarget\tweight\na\tb\t2\n", 'plain edges, without "weight"', 1),
         ("user\tfriend\n" + "a\tb\n" * 5, 'read "user friend" as a fact', 6),
         ("".join(f"a\tb{n}\tknows\n" for n in range(9)), "second column as the relation", 9),
+        ("".join(f"knows\ta{n}\tb{n}\n" for n in range(9)), "second column as the relation", 9),
         ("head\trelation\ttail\n", "no rows", 0),
         ("a\nb\tc\td\ne\n", "line 1 .*left out a row that lacks", 1),
     ],
@@ -65,8 +66,10 @@ def test_nothing_is_left_out_or_guessed_in_silence(write, content, message, coun
         (TSV * 200 + "a\tb\tc\td\n", "line 401: this row has more cells"),
         ("a\tb\t0.5\nb\tc\t1.5\n", "looks like weights"),
         ("relation\ttail\nb\tc\n", 'lacks a "head"'),
+        ("".join(f"n{n}\tn{n % 4}\tin\n" for n in range(20)), "third column seems to hold the relations"),
+        ("".join(f"in\tn{n % 4}\tn{n}\n" for n in range(20)), "first column seems to hold the relations"),
     ],
-    ids=["narrow", "wide", "wide later", "weights", "no head"],
+    ids=["narrow", "wide", "wide later", "weights", "no head", "relation last", "relation first"],
 )
 def test_an_unclear_table_is_refused_with_the_cause(write, content, cause):
     with pytest.raises(KgembError, match=cause):

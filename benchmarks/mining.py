@@ -66,7 +66,7 @@ def restricted(documents: list[Document], rivals: Callable[[str], set[str]]) -> 
 
 
 def linked_right(store: kgemb.EntityStore, documents: list[Document]) -> np.ndarray:
-    """For each mention. NIL counts as an error."""
+    """For each mention. NIL is an error unless the label is NIL."""
     linked = kgemb.Linker(store).stream(documents, candidates=False)
     return np.array(
         [x.entity == m.entity for d, links in linked for m, x in zip(d.mentions, links, strict=True)]
@@ -106,17 +106,31 @@ def no_labels(build: Build, table: Path, texts: list[Path], targets: Targets, te
         restricted(test, lambda name: {x for x in targets.get(name, ()) if x in descriptions}),
         restricted(test, partial(bearers, store)),
     ]
+    whole = [
+        Document(
+            d.text,
+            mentions=[
+                Mention(m.start, m.end, m.entity if m.entity in descriptions else None) for m in d.mentions
+            ],
+        )
+        for d in test
+    ]
+    known = np.array([m.entity is not None for d in whole for m in d.mentions])
     baselines = [tfidf_right(descriptions, documents) for documents in sets]
-    print(f"No labels, {len(entities):,} entities. Ambiguous in the links of train | in the table")
+    print(f"No labels, {len(entities):,} entities. Ambiguous in the links of train | in the table | all")
     print(f"  {'TF-IDF':<28}", " | ".join(f"{right.mean():.2%} of {len(right):,}" for right in baselines))
 
     def report(label: str, store: kgemb.EntityStore) -> None:
         pairs = [(linked_right(store, d).mean(), b.mean()) for d, b in zip(sets, baselines, strict=True)]
         cells = (f"{ours:.2%}, {(ours - theirs) / (1 - theirs):.1%} fewer errors" for ours, theirs in pairs)
-        print(f"  {label:<28}", " | ".join(cells), flush=True)
+        right = linked_right(store, whole)
+        every = f"| {right[known].mean():.2%} of those it has, {right[~known].mean():.2%} of the NIL"
+        print(f"  {label:<28}", " | ".join(cells), every, flush=True)
 
     report("the table alone", store)
-    report("with unlabelled text", build(entities=entities, unlabelled=texts))
+    store = build(entities=entities, unlabelled=texts)
+    report("text, default weights", store.changed({"ranker": None}))
+    report("text, learned weights", store)
 
 
 def few_labels(

@@ -31,7 +31,7 @@ def catalogue(data: Path, folder: Path) -> None:
     best = (trigrams.transform(text for text, _ in mentions) @ names.T).toarray().argmax(axis=1)
     baseline = fmean(entities[row].id == gold for row, (_, gold) in zip(best, mentions, strict=True))
     print(
-        f"products/test: kgemb {metrics.accuracy_all:.3f}, character-trigram TF-IDF {baseline:.3f}",
+        f"products/test: kgemb {metrics.accuracy_all:.4f}, character-trigram TF-IDF {baseline:.4f}",
         flush=True,
     )
 

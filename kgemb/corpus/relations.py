@@ -98,6 +98,12 @@ def _from_table(source: Any, incomplete: Tally) -> Iterator[Triple]:
         is_header = scan.has_header or (
             len(columns) == 3 and len(first) > columns[2] and column_key(first[columns[1]]) in _RELATION_NAMES
         )
+        if not is_header and len(columns) == 3 and len(first) > columns[2]:
+            head, relation, tail = (first[index] for index in columns)
+            warn(  # Nothing in a file can show that its heads and tails have changed places.
+                f'{scan.place(sample[0][0])}: with no header, took "{head}" for the head, "{relation}" for '
+                f'the relation and "{tail}" for the tail. A header that names the columns ends this notice.'
+            )
         rows = scan.body(first) if is_header else _without_header(scan, sample[0], columns[-1] + 1)
     for number, cells in rows:
         values = [cells[index] for index in columns]

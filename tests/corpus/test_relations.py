@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas
 import polars
@@ -14,7 +16,6 @@ TSV = "".join("\t".join(row) + "\n" for row in ROWS)
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("r.tsv", TSV),
         ("r.txt", "\ufeffHead\tRelation\tTail\r\n\r\n" + TSV),
         ("r.tsv", "work\trelation\tplace\n" + TSV),
         ("r.csv", 'object;note;subject;predicate\nNew York;;007;type\nnan;x;"""Heroes""";made in\n'),
@@ -24,8 +25,13 @@ TSV = "".join("\t".join(row) + "\n" for row in ROWS)
         ),
     ],
 )
-def test_facts_read_the_same_with_or_without_a_header(write, name, content):
+def test_facts_read_the_same_under_any_header(write, name, content):
     assert list(read_relations(write(name, content))) == FACTS
+
+
+def test_without_a_header_the_assumed_order_is_shown(write):
+    with pytest.warns(KgembWarning, match='"007" for the head, "type" for the relation and "New York"'):
+        assert list(read_relations(write("r.tsv", TSV))) == FACTS
 
 
 @pytest.mark.parametrize("content", ["1\t2\n2\t3\n", "1 2\n2  3\n", "source,target\n1,2\n2,3"])
@@ -54,8 +60,9 @@ def test_frames_and_records_agree():
     ],
 )
 def test_nothing_is_left_out_or_guessed_in_silence(write, content, message, count):
-    with pytest.warns(KgembWarning, match=message):
+    with pytest.warns(KgembWarning) as caught:
         assert len(list(read_relations(write("r.tsv", content)))) == count
+    assert any(re.search(message, str(warning.message)) for warning in caught)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +78,7 @@ def test_nothing_is_left_out_or_guessed_in_silence(write, content, message, coun
     ],
     ids=["narrow", "wide", "wide later", "weights", "no head", "relation last", "relation first"],
 )
-def test_an_unclear_table_is_refused_with_the_cause(write, content, cause):
+def test_an_unclear_table_is_refused_with_the_cause(write, recwarn, content, cause):
     with pytest.raises(KgembError, match=cause):
         list(read_relations(write("r.tsv", content)))
+    recwarn.clear()  # A fault far down comes after the notice of a missing header.

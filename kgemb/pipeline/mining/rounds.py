@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
@@ -14,18 +15,19 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.features.cooccurrence import tally
 from kgemb.features.tokens import tokenize
-from kgemb.pipeline.counting import RunningSum, labels_in
+from kgemb.pipeline.counting import labels_in
 from kgemb.pipeline.evidence import SHARED_PARTS
 from kgemb.pipeline.learning import with_ranker
 from kgemb.pipeline.mining.occurrences import find_occurrences
 from kgemb.pipeline.mining.shortening import shortened
-from kgemb.pipeline.mining.spool import read_doubts, spool_in, write_spool
+from kgemb.pipeline.mining.spool import read_doubts, write_spool
 from kgemb.pipeline.mining.topics import SEEDS, mine_names
 from kgemb.pipeline.mining.weak import weak_shards, with_weak_mentions
 from kgemb.pipeline.mining.weights import with_weak_ranker
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import Shard, split
 from kgemb.pipeline.spaces import SPACES, with_folded
+from kgemb.pipeline.sums import RunningSum
 from kgemb.pipeline.workspace import Workspace, open_shared
 
 _NAME_PARTS = (*SHARED_PARTS, "lexicon.names", "names.", "counts.names")
@@ -42,7 +44,8 @@ def with_unlabelled(
     if not len(store):
         return store
     store = _with_vocabulary(store, shards, work)
-    with spool_in(work.folder) as spool:
+    with TemporaryDirectory(dir=work.folder, ignore_cleanup_errors=True) as folder:
+        spool = Path(folder)
         seeds, doubts = _spool_occurrences(store, shards, spool, work)
         mined, words = _mine(store.changed({f"counts.{SEEDS}": seeds}), doubts, len(shards), spool, work)
         weak, mentions = weak_shards(store, shards, mined, spool, work)
@@ -83,8 +86,8 @@ def _lessons(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> li
 
 def _with_vocabulary(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
     """First of all, since the words worth mining are often those that the store lacks."""
-    counts = WordCounts.empty()
-    for more in work.map("words", _count_words, ((shard, work.folder) for shard in shards), len(shards)):
+    counts, tasks = WordCounts.empty(), ((shard, work.folder) for shard in shards)
+    for more in work.map("words", _count_words, tasks, len(shards), resumable=True):
         counts.update(more)
     return with_words(store, counts)
 
@@ -97,7 +100,7 @@ def _spool_occurrences(
     store: EntityStore, shards: Sequence[Shard], spool: Path, work: Workspace
 ) -> tuple[Counts, np.ndarray]:
     """Gives each entity's seed words, and for each name the number of its occurrences that are in doubt."""
-    shared, seeds = work.share(store, *_NAME_PARTS), RunningSum()
+    shared, seeds = work.share(store, *_NAME_PARTS), RunningSum(work.folder)
     for source in ("words", "pages", "profiles"):
         seeds.add(store.counts(source).take(np.arange(len(store))))
     doubts = np.zeros(store.lexicon("names").size, np.int64)
@@ -106,7 +109,7 @@ def _spool_occurrences(
     for words, names in work.map("names", _spool_shard, tasks, len(shards)):
         seeds.add(words)
         np.add.at(doubts, names, 1)
-    return Counts.of(seeds.total()), doubts
+    return seeds.added_to(Counts.empty()), doubts
 
 
 def _spool_shard(

@@ -1,8 +1,6 @@
 """Keep each shard's occurrences on disk, so that memory holds one shard, or the passages of a few names."""
 
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,17 +17,6 @@ class Doubts(NamedTuple):
     shard: np.ndarray
     occurrence: np.ndarray  # Its number in that shard.
     name: np.ndarray
-
-
-@contextmanager
-def spool_in(folder: Path) -> Iterator[Path]:
-    """The spool's folder. Its name is fixed, so that the next run clears what a killed one left."""
-    spool = folder / "spool"
-    spool.mkdir(exist_ok=True)
-    try:
-        yield spool
-    finally:
-        shutil.rmtree(spool, ignore_errors=True)
 
 
 def write_spool(folder: Path, shard: int, found: Occurrences, passages: Passages) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kgemb.corpus import Document, Mention
 from kgemb.entity_store.store import EntityStore
-from kgemb.pipeline.counting import Labels, labels_in, with_contexts
+from kgemb.pipeline.counting import Labels, rows_by_shard, with_contexts
 from kgemb.pipeline.mining.spool import read_occurrences
 from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.shards import Shard, write_shard
@@ -53,7 +53,7 @@ def with_weak_mentions(store: EntityStore, shards: Sequence[Shard], work: Worksp
     Names and priors stay as they were. Weak mentions are a biased sample, mostly of names with one meaning:
     counted as links they would make "London" mean London, Ontario, and every other name look never linked.
     """
-    rows = (Labels(()).rows(store, labels_in(shard.documents(work.folder))) for shard in shards)
+    rows = rows_by_shard(store, shards, Labels(()), work)
     weak, _ = with_contexts(store.changed({f"counts.{name}": None for name in _CONTEXTS}), shards, rows, work)
     everyone, weight = np.arange(len(store)), np.float32(work.settings.mining.weak_weight)
     counts = {f"counts.{n}": store.counts(n).plus(weak.counts(n).take(everyone) * weight) for n in _CONTEXTS}

@@ -7,6 +7,7 @@ import argparse
 import multiprocessing
 import resource
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -63,15 +64,18 @@ def isolated(model: str, size: int, threads: int) -> tuple[float, float]:
         return pool.submit(measure, model, size, threads).result()
 
 
-def poster(threads: int, groups: int = 1000) -> None:
+def poster(threads: int, share: float, groups: int = 1000) -> None:
     """Fit 3M x 700k, then rank held-out in-group cells against other groups' columns of equal rank."""
-    matrix = planted(3_000_000, 700_000, 135_000_000, groups)
+    LogisticMF(threads=threads).fit(planted(500, 500, 5000, 5))  # Compiles the kernels.
+    matrix = planted(int(share * 3_000_000), 700_000, int(share * 135_000_000), groups)
     rng = np.random.default_rng(1)
     cells = rng.choice(matrix.nnz, 100_000, replace=False)
     rows, columns = np.searchsorted(matrix.indptr, cells, side="right") - 1, matrix.indices[cells]
     matrix.data[cells] = 0
     matrix.eliminate_zeros()
+    began = time.process_time()
     model, seconds = timed(LogisticMF(threads=threads).fit, matrix)
+    processor = time.process_time() - began
     inside = rows % groups == columns % groups
     rows, columns = rows[inside], columns[inside]
     rivals = columns - columns % groups + (columns + rng.integers(1, groups, len(columns))) % groups
@@ -80,7 +84,7 @@ def poster(threads: int, groups: int = 1000) -> None:
         for at in (columns, rivals)
     )
     print(
-        f"{matrix.shape}, {matrix.nnz:,} cells: {seconds:.0f} s, "
+        f"{matrix.shape}, {matrix.nnz:,} cells: {seconds:.0f} s ({processor:.0f} s of processor time), "
         f"peak {peak_gigabytes():.1f} GB, AUC {np.mean(true > rival):.4f}"
     )
 
@@ -90,9 +94,10 @@ def main() -> None:
     arguments.add_argument("what", choices=["threads", "growth", "poster"])
     arguments.add_argument("--threads", type=int, default=2)
     arguments.add_argument("--size", type=int, default=20_000, help="rows or nodes, with 25 draws each")
+    arguments.add_argument("--share", type=float, default=1, help="of the poster's rows and cells")
     options = arguments.parse_args()
     if options.what == "poster":
-        return poster(options.threads)
+        return poster(options.threads, options.share)
     for model in MODELS:
         base, memory = isolated(model, options.size, options.threads)
         if options.what == "threads":

@@ -4,10 +4,16 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 import kgemb
 from kgemb import EntityStore, KgembError
+from kgemb.corpus import Entity
 from kgemb.entity_store import files
+from kgemb.entity_store.entities import Entities, entity_table
+from kgemb.entity_store.mapping import release_pages
 
 
 def largest(folder):
@@ -77,3 +83,43 @@ def test_a_neighbour_query_loads_no_heavy_library(example_store):
         "print({'numba', 'scipy', 'spacy', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, example_store], text=True) == "set()\n"
+
+
+def test_a_newer_format_is_refused_whatever_its_manifest_looks_like(own_store):
+    edit_manifest(own_store, lambda manifest: manifest.update(kgemb_format=2, parts=[]))
+    with pytest.raises(KgembError, match="format 2"):
+        EntityStore.open(own_store)
+
+
+def test_verify_finds_a_changed_manifest(own_store):
+    edit_manifest(own_store, lambda manifest: manifest["facts"].update(words_seen=1))
+    with pytest.raises(KgembError, match=r"manifest\.json fails its checksum"):
+        files.verify(own_store)
+
+
+@pytest.mark.parametrize("suffix", ["npy", "arrow"])
+def test_a_blanked_file_is_refused_by_name(own_store, suffix):
+    path = min(own_store.glob(f"*.{suffix}"))
+    path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(KgembError, match=f"damaged: {path.name}"):
+        EntityStore.open(own_store)
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    st.lists(arrays(st.sampled_from(["f2", "f4", "u8", "i4", "?"]), array_shapes(min_side=0)), max_size=3),
+    st.lists(st.text(), unique=True, max_size=4),
+    st.dictionaries(st.text(), st.none() | st.text() | st.integers(-(2**63), 2**63) | st.floats(-1e9, 1e9)),
+)
+def test_any_parts_and_facts_survive_saving_twice(tmp_path_factory, values, ids, facts):
+    table = Entities.of(entity_table([Entity(entity, entity, aliases=ids) for entity in ids]))
+    parts = {f"array{n}": array.T for n, array in enumerate(values)}
+    store = EntityStore(parts | {"entities.table": table.table, "entities.by_id": table.by_id}, facts)
+    for _ in range(2):
+        store = store.save(tmp_path_factory.mktemp("store"))
+        files.verify(store.path)
+        release_pages()
+    assert (store.ids, store.facts) == (ids, facts)
+    assert [store.entity(entity).aliases for entity in ids] == [ids] * len(ids)
+    for name, array in parts.items():
+        np.testing.assert_array_equal(store.parts[name], array, strict=True)

@@ -68,6 +68,7 @@ def test_new_entities_are_folded_in(world):
         ({}, [[0, np.nan, 1]], "integers"),
         ({"rank": 7}, [], "two to a complex number"),
         ({"partitions": 2}, [], "pbg"),
+        ({"backend": "pbg", "machines": 2, "partitions": 3}, [], "need 4 partitions"),
         ({"backend": "pbg", "regularization": 0.1}, [], "native"),
     ],
 )
@@ -106,3 +107,13 @@ def test_gradient(check_gradient):
     places = np.full(6, -1, np.int32)
     gradients(table, queries, np.arange(2), negatives, log_chances, np.float32(0.1), places, *slots)
     check_gradient(loss, table, *slots)
+
+
+def test_twins_share_vectors_and_keep_their_facts():
+    towns, counties = np.arange(6000), 6000 + np.arange(40)
+    facts = np.array([*((t, 0, counties[t % 40]) for t in towns), *((c, 0, 6040 + c % 4) for c in counties)])
+    model = ComplEx(rank=64).fit(facts, 6044, 1)
+    assert len(np.unique(model.entity_vectors, axis=0)) == 4 * 40 + 44
+    np.testing.assert_array_equal(
+        model.score_tails(towns[::7], 0 * towns[::7]).argmax(axis=1), facts[:6000:7, 2]
+    )

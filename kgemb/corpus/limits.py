@@ -3,4 +3,5 @@
 MAX_DOCUMENT_CHARS = 10_000_000
 MAX_MENTIONS = 1_000_000
 MAX_RECORD_CHARS = 100_000_000  # A line, wiki page or treebank document, with its markup.
+MAX_XML_TAGS = 1_000_000  # In one wiki page, which also bounds their nesting.
 MAX_TEMPLATE_DEPTH = 40

@@ -14,7 +14,7 @@ from xml.parsers.expat import ErrorString
 
 from kgemb.corpus.documents import as_document
 from kgemb.corpus.files import open_bytes
-from kgemb.corpus.limits import MAX_RECORD_CHARS
+from kgemb.corpus.limits import MAX_RECORD_CHARS, MAX_XML_TAGS
 from kgemb.corpus.multistream import chunks_of
 from kgemb.corpus.pieces import Piece, Record
 from kgemb.corpus.problems import warn
@@ -100,6 +100,8 @@ def _read_site(header: bytes, path: Path) -> Site:
 
 
 def _parse(xml: bytes) -> ElementTree.Element:
+    if xml.count(b"<") > MAX_XML_TAGS:
+        raise KgembError(f"a page may have {MAX_XML_TAGS:,} XML tags at most. Export it without its history.")
     try:
         return ElementTree.fromstring(xml)
     except ElementTree.ParseError as error:

@@ -11,8 +11,9 @@ from kgemb.entity_store.vectors import Vectors, chunks, unit
 
 INDEX_FROM = 100_000
 _QUERIES_AT_ONCE = 256
-_LEAST_PROBES, _LISTS_PER_PROBE = 48, 50
-_SPARE_HITS = 8
+# A query scans about this many codes, and scores this many more hits than it needs again exactly.
+_SCANNED, _SPARE_HITS = 400_000, 100
+_LEAST_PROBES = 48
 _MOST_FROM_INDEX = 1000
 
 
@@ -29,7 +30,9 @@ def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
     import faiss
 
     lists = int(2 * np.sqrt(len(rows)))
-    index: Any = faiss.index_factory(vectors.rank, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    codes = f"PQ{vectors.rank if vectors.rank % 2 else vectors.rank // 2}x4fsr"
+    index: Any = faiss.index_factory(vectors.rank, f"IVF{lists},{codes}", faiss.METRIC_INNER_PRODUCT)
+    index.nprobe = int(lists * min(0.5, _SCANNED / len(rows)))
     index.cp.seed, index.cp.niter, index.cp.spherical = seed % 2**31, 8, True
     sample = np.random.default_rng(seed).choice(rows, min(len(rows), 40 * lists), replace=False)
     index.train(unit(vectors.take(np.sort(sample))))
@@ -82,7 +85,7 @@ class NeighborSearch:
         return np.take_along_axis(found, order, axis=1), np.take_along_axis(scores, order, axis=1)
 
     def _from_index(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        found = self._index.search(queries, k + _SPARE_HITS + k // 4)[1]
+        found = self._index.search(queries, 2 * k + _SPARE_HITS)[1]
         hits = unit(self._vectors.take(found.ravel())).reshape(*found.shape, -1)
         slots = self._vectors.slots[found]
         current = (found >= 0) & (slots >= 0) & (slots < len(self._vectors.base))
@@ -110,5 +113,5 @@ class NeighborSearch:
         pointer = faiss.swig_ptr(self._serialized)
         reader = faiss.ZeroCopyIOReader(pointer, self._serialized.size)  # type: ignore[attr-defined]
         index: Any = faiss.read_index(reader)
-        index.nprobe = max(_LEAST_PROBES, index.nlist // _LISTS_PER_PROBE)
+        index.nprobe = max(_LEAST_PROBES, index.nprobe)
         return index

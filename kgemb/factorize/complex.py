@@ -54,6 +54,8 @@ class ComplEx:
             raise KgembError(f"rank counts reals, two to a complex number, so it cannot be {self.rank}.")
         if pbg.check_layout(self.partitions, self.machines) > 1 and self.backend != "pbg":
             raise KgembError('partitions and machines need backend="pbg".')
+        if self.backend == "pbg" and (self.batch_size or 0) % 50:
+            raise KgembError(f"PBG needs a batch_size that is a multiple of 50, not {self.batch_size}.")
         if self.backend == "pbg" and self.regularization is not None:
             raise KgembError('PBG has no N3, so regularization needs backend="native".')
 

@@ -11,6 +11,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import psutil
 
@@ -24,17 +25,14 @@ _LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 def run_rank(config: Path, rank: int, ranks: int, one_host: bool) -> tuple[bool, str]:
     """Whether the rank was free of faults of its own, and its log. Deleting `config` stops every rank."""
     settings = (_DISTRIBUTED | (_LOOPBACK if one_host else {})) if ranks > 1 else {}
-    finished = subprocess.run(
-        [sys.executable, "-m", __name__, str(config), "--rank", str(rank)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        env=os.environ | settings,
-    )
-    if finished.returncode:
-        config.unlink(missing_ok=True)
-    return finished.returncode in (0, _CALLED_OFF), finished.stdout
+    command = [sys.executable, "-m", __name__, str(config), "--rank", str(rank)]
+    # Not a pipe, which the servers of a killed rank would hold open.
+    with TemporaryFile("w+", errors="replace") as log:
+        code = subprocess.call(command, stdout=log, stderr=log, env=os.environ | settings)
+        if code:
+            config.unlink(missing_ok=True)
+        log.seek(0)
+        return code in (0, _CALLED_OFF), log.read()
 
 
 def _watch(config: Path, parent: int) -> None:

@@ -94,3 +94,8 @@ def test_a_real_dump_gives_clean_prose():
     assert "infobox:country" in entities["Algeria"].types
     assert all(len(entity.description) <= 500 for entity in entities.values())
     assert not [d.id for d in documents.values() if any(mark in d.text for mark in ("{{", "<ref", "thumb|"))]
+
+
+def test_a_page_nested_beyond_the_limit_is_refused(write):
+    with pytest.raises(KgembError, match="1,000,000 XML tags at most"):
+        records(write("w.xml", HEADER + page("A", "a", "<a>" * 500_001 + "</a>" * 500_001) + "</mediawiki>"))

@@ -87,7 +87,7 @@ def test_two_ranks_of_pbg_train_the_relations_of_a_build(scheduler, tmp_path):
     pytest.importorskip("h5py")
     facts = [(f"p{n}", "lives in", f"city{n % 20}") for n in range(400)]
     facts += [(f"p{n}", "knows", f"p{(n + 20 * step) % 400}") for n in range(400) for step in range(1, 9)]
-    settings = {"backend": "pbg", "machines": 2, "rank": 16, "epochs": 3, "negatives": 50, "batch_size": 25}
+    settings = {"backend": "pbg", "machines": 2, "rank": 16, "epochs": 3, "negatives": 50, "batch_size": 50}
     store = kgemb.build(
         relations=facts[20:],
         out=tmp_path / "store",

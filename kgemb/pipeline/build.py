@@ -78,7 +78,7 @@ def build(
     empty = _empty_store(settings)
     sums, table_sums, raw_sums = map(checksums, (sources, [entities, relations], raw_sources))
     with workspace(settings, progress, folder) as work:
-        tables = read_tables(entities, relations)
+        tables = read_tables(entities, relations, settings.lang)
         read = cached_corpus("read", sources, sums, work)
         raw = cached_corpus("unlabelled", raw_sources, raw_sums, work).shards
         store, held_out, main = _counted(empty, read, tables, work)
@@ -100,9 +100,9 @@ def as_sources(corpus: Any) -> list[Any]:
     )
 
 
-def read_tables(entities: Any, relations: Any) -> Knowledge:
+def read_tables(entities: Any, relations: Any, lang: str = "en") -> Knowledge:
     return Knowledge(
-        [] if entities is None else list(read_entities(entities)),
+        [] if entities is None else list(read_entities(entities, lang)),
         [] if relations is None else list(read_relations(relations)),
     )
 
@@ -222,7 +222,8 @@ def _with_held_out(store: EntityStore, shards: list[Shard], corpus: Corpus, work
 def _embedded(store: EntityStore, shards: list[Shard], corpus: Corpus, work: Workspace) -> EntityStore:
     """Bring the vectors up to date with the held-out documents."""
     mentioned = labels_in(document for shard in shards for document in shard.documents(work.folder))
-    if mentioned and corpus.links < _RELEARN_BELOW:
+    # The networks read the vectors, and would not know new ones.
+    if mentioned and corpus.links < _RELEARN_BELOW and not store.facts.get("neural"):
         for name in ("syntax", "graph", "words"):
             store = SPACES[name].fit(store, work.settings)
     elif mentioned:

@@ -2,16 +2,14 @@
 
 import os
 import time
-import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 from kgemb.corpus import list_files
 from kgemb.entity_store import files
-from kgemb.errors import KgembWarning
 from kgemb.pipeline.shards import Corpus, Shard, read_corpus, regrouped
-from kgemb.pipeline.workfiles import code_digest, digest, keep, recall
+from kgemb.pipeline.workfiles import code_digest, digest, keep, noting_warnings, recall
 from kgemb.pipeline.workspace import Workspace
 
 
@@ -31,19 +29,14 @@ def cached_corpus(name: str, sources: Sequence[Any], sums: list[list[str]], work
     repeatable = all(isinstance(source, str | os.PathLike) for source in sources) and all(x for _, x in sums)
     corpus = recall(path, Corpus) if repeatable else None
     if corpus and all(shard.is_whole(work.folder) for shard in corpus.shards):
-        work.say(f"{name:<10} cached {_size(corpus)}")
+        work.report_cached(name, corpus.warnings, f" {_size(corpus)}")
     else:
-        with (
-            work.resuming(name, key) if repeatable else nullcontext(),
-            warnings.catch_warnings(record=True, action="always", category=KgembWarning) as caught,
-        ):
+        with work.resuming(name, key) if repeatable else nullcontext(), noting_warnings() as noted:
             corpus = read_corpus(sources, work)
-            corpus.warnings = [str(warning.message) for warning in caught or ()]
+            corpus.warnings = noted
             if repeatable:
                 keep(path, corpus)
         work.report(name, began, f" {_size(corpus)}")
-    for message in corpus.warnings:
-        warnings.warn(message, KgembWarning, stacklevel=3)
     work.in_use.update([path.name, *(shard.file for shard in corpus.shards)])
     return corpus
 

@@ -70,7 +70,11 @@ def _machine_room() -> int:
 
 
 def _gigabytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB"
+    return f"{size / 1e9:,.2f} GB"
+
+
+def _excess(step: str, used: int, limit: int) -> str:
+    return f'"{step}" took {_gigabytes(used)}, over the memory limit of {_gigabytes(limit)}.'
 
 
 class Memory:
@@ -99,7 +103,7 @@ class Memory:
             subject = f"a build of {entities:,} entities and {links:,} links" if entities else "this build"
             raise KgembError(
                 f"The memory limit is {_gigabytes(self.limit)}, but {subject} needs at least about "
-                f"{_gigabytes(self._planned + 5e7)}. Raise --memory; what is done so far is kept."
+                f"{_gigabytes(self._planned)}. Raise --memory; what is done so far is kept."
             )
 
     def workers(self, threads: int) -> int:
@@ -115,16 +119,23 @@ class Memory:
     def used(self) -> int:
         return sum(map(_private, {self._process, *self._process.children()} - self._others))
 
-    def check(self, stage: str) -> None:
-        """Stop if the job is over its limit, and warn if it was."""
-        peak, self._peak = self._peak, 0
-        if self.limit is None or peak <= self.limit:
-            return
+    def check(self, step: str) -> None:
+        """Stop a job that is over its limit, and stays so."""
+        if self.limit is not None and self._peak > self.limit and self.used() > self.limit:
+            give_back()
+            if (used := self.used()) > self.limit:
+                raise KgembError(
+                    f"{_excess(step, used, self.limit)} Raise --memory or lower --threads; "
+                    "what is done so far is kept."
+                )
+
+    def review(self, stage: str) -> None:
+        """End a stage, with a warning if it was over the limit for a while."""
         give_back()
-        message = f'"{stage}" took {_gigabytes(peak)}, over the memory limit of {_gigabytes(self.limit)}.'
-        if self.used() > self.limit:
-            raise KgembError(f"{message} Raise --memory or lower --threads; what is done so far is kept.")
-        warnings.warn(message, KgembWarning, stacklevel=2)
+        self.check(stage)
+        peak, self._peak = self._peak, 0
+        if self.limit is not None and peak > self.limit:
+            warnings.warn(_excess(stage, peak, self.limit), KgembWarning, stacklevel=2)
 
     def _watch(self, limit: int) -> None:
         while not self._done.wait(_WATCH_SECONDS):

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from kgemb.errors import KgembError
 from kgemb.pipeline.mining.settings import Mining
+from kgemb.pipeline.tagger_settings import Tagging
 
 Count = Annotated[int, Meta(ge=1)]
 
@@ -44,6 +45,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     relations: dict[str, Any] = {}
     mining: Mining = msgspec.field(default_factory=Mining)
     linker: Training = msgspec.field(default_factory=Training)
+    tagger: Tagging = msgspec.field(default_factory=Tagging)
     neural: dict[str, Any] | None = None
 
     def portable(self) -> dict[str, Any]:

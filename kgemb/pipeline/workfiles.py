@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from filelock import FileLock
 
 from kgemb.disk import write_whole
 from kgemb.entity_store.files import LOCK
+from kgemb.errors import KgembWarning
 
 _TEMPORARY_PREFIX, _CLAIMED = "kgemb-work-", "claimed"
 
@@ -62,6 +64,23 @@ def _revived(kind: Any, value: Any) -> Any:
         return Counter(value)
     dtype, shape, content = value
     return np.frombuffer(bytearray(content), dtype).reshape(shape)
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Collect the warnings about the input as they are shown, so that a cached run can repeat them."""
+    noted, show = [], warnings.showwarning
+
+    def note(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, KgembWarning):
+            noted.append(str(message))
+        show(message, category, *place, **more)
+
+    warnings.showwarning = note
+    try:
+        yield noted
+    finally:
+        warnings.showwarning = show
 
 
 def delete(path: Path) -> None:

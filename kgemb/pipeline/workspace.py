@@ -1,6 +1,7 @@
 """Where a job keeps its shards, parses and finished stages, and how it runs and reports them."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
@@ -14,14 +15,15 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from kgemb.disk import UNFINISHED_SUFFIX, needing_room
 from kgemb.entity_store import files
 from kgemb.entity_store.store import EntityStore
-from kgemb.errors import KgembError
+from kgemb.errors import KgembError, KgembWarning
 from kgemb.factorize.checkpoints import checkpoints_in
 from kgemb.pipeline.executor import Executor
-from kgemb.pipeline.memory import Memory, give_back
+from kgemb.pipeline.memory import Memory
 from kgemb.pipeline.settings import Settings
-from kgemb.pipeline.workfiles import code_digest, delete, digest, kept, temporary_folder
+from kgemb.pipeline.workfiles import code_digest, delete, digest, kept, noting_warnings, temporary_folder
 
 CACHE_SUFFIX = ".kgemb-cache"
+_WARNINGS = "stage_warnings"
 _PROGRESS_SUFFIX = ".progress"
 _WORK_SUFFIXES = (".json", ".shard", ".trees", UNFINISHED_SUFFIX, _PROGRESS_SUFFIX)
 
@@ -67,23 +69,22 @@ class Workspace:
         manifest, began = self.folder / f"{name}-{self.keys[name]}.json", time.perf_counter()
         if _is_whole(manifest):
             self.reused.add(name)
-            self.say(f"{name:<10} cached")
+            self.report_cached(name, files.read_manifest(manifest).facts.get(_WARNINGS, []))
         else:
-            with self.task(name), self.resuming(name, self.keys[name]):
+            with self.task(name), self.resuming(name, self.keys[name]), noting_warnings() as noted:
                 done = compute(store)
                 parts = {key: part for key, part in done.parts.items() if store.parts.get(key) is not part}
                 facts = {key: fact for key, fact in done.facts.items() if store.facts.get(key) != fact}
-                files.write_parts(manifest, parts, facts)
+                files.write_parts(manifest, parts, facts | {_WARNINGS: noted})
                 del done, parts
             self.report(name, began)
-            give_back()
-            self.memory.check(name)
         self._manifests.append(manifest)
         # Mapped afresh, every part gives back the memory that the stage paged in.
         parts, facts = {}, store.facts
         for finished in self._manifests:
             more_parts, more_facts = files.read_parts(finished)
             parts, facts = parts | more_parts, facts | more_facts
+        del facts[_WARNINGS]
         return EntityStore(parts, facts)
 
     def expect(self, entities: int, links: int) -> None:
@@ -98,7 +99,7 @@ class Workspace:
         parts = {name: part.file for one in made for name, part in one.parts.items()}
         return digest(
             sorted(item for item in parts.items() if not item[0].startswith(left_out)),
-            [one.facts for one in made if one.facts],
+            [one.facts | {_WARNINGS: None} for one in made],
         )
 
     @contextmanager
@@ -159,6 +160,12 @@ class Workspace:
     def report(self, name: str, began: float, more: str = "") -> None:
         resumed = ", resumed" if name in self.reused else ""
         self.say(f"{name:<10} {time.perf_counter() - began:.1f} s{resumed}{more}")
+        self.memory.review(name)
+
+    def report_cached(self, name: str, noted: Iterable[str], more: str = "") -> None:
+        self.say(f"{name:<10} cached{more}")
+        for message in noted:
+            warnings.warn(message, KgembWarning, stacklevel=2)
 
     def say(self, line: str) -> None:
         self._progress.console.print(line, markup=False, highlight=False, soft_wrap=True)

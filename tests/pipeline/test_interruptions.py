@@ -8,10 +8,12 @@ import tempfile
 import pytest
 
 import kgemb
-from kgemb import KgembError
+from kgemb import EntityStore, KgembError, KgembWarning
+from kgemb.corpus.problems import warn
 from kgemb.entity_store import files
 from kgemb.pipeline import counting, workfiles
-from kgemb.pipeline.workspace import CACHE_SUFFIX
+from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.workspace import CACHE_SUFFIX, workspace
 
 resource = pytest.importorskip("resource")
 
@@ -142,3 +144,13 @@ def test_the_machines_settings_rerun_nothing_and_a_damaged_shard_is_read_again(s
     sharded.build(built, memory="64GB", progress=True)
     assert stages_run(capsys) == ["read"]
     assert sharded.content(built) == sharded.content(sharded.store)
+
+
+def test_a_cached_stage_repeats_its_warnings(tmp_path):
+    for _ in range(2):
+        with (
+            workspace(Settings(), False, tmp_path / "store") as work,
+            pytest.warns(KgembWarning, match="odd"),
+        ):
+            store = work.stage("one", 0, EntityStore({}, {}), lambda same: warn("odd") or same)
+    assert (work.reused, store.facts) == ({"one"}, {})

@@ -5,3 +5,4 @@ MAX_MENTIONS = 1_000_000
 MAX_RECORD_CHARS = 100_000_000  # A line, wiki page or treebank document, with its markup.
 MAX_XML_TAGS = 1_000_000  # In one wiki page, which also bounds their nesting.
 MAX_TEMPLATE_DEPTH = 40
+MAX_OPEN_MENTIONS = 1000  # Nested in a treebank.

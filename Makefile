@@ -22,5 +22,5 @@ $(VENV)/.core: pyproject.toml requirements-dev.txt
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.core
-	$(INSTALL) --requirement requirements-dev.txt --editable ".[als,pbg,serve,stanza]"
+	$(INSTALL) --requirement requirements-dev.txt --editable ".[als,cluster,encoder,neural,pbg,serve,stanza]"
 	touch $@

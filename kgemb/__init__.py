@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kgemb.entity_store.store import EntityStore
     from kgemb.evaluate.files import evaluate
     from kgemb.linker.linker import Linker
+    from kgemb.linker.setting.focal import focal_relations
     from kgemb.pipeline.build import build
     from kgemb.pipeline.columns import link_column
     from kgemb.pipeline.import_space import import_space
@@ -28,6 +29,7 @@ _MODULES = {
     "add_language": "pipeline.languages",
     "build": "pipeline.build",
     "export": "entity_store.export",
+    "focal_relations": "linker.setting.focal",
     "import_space": "pipeline.import_space",
     "link_column": "pipeline.columns",
     "merge": "pipeline.update",
@@ -45,6 +47,7 @@ __all__ = [
     "build",
     "evaluate",
     "export",
+    "focal_relations",
     "import_space",
     "link_column",
     "merge",

@@ -26,6 +26,7 @@ for command in (
     queries.neighbors,
     queries.complete,
     linking.link,
+    linking.focal_relations,
     jobs.train,
     evaluating.evaluate,
     jobs.add,

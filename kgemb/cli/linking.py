@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import kgemb
-from kgemb.cli.common import Json, Store, Threads, Type, plain, print_json, print_rows
+from kgemb.cli.common import Json, Scheduler, Store, Threads, Type, percent, plain, print_json, print_rows
 from kgemb.cli.tables import print_table
 from kgemb.errors import KgembError
 
@@ -26,6 +26,10 @@ def link(
         list[Path] | None, typer.Argument(help="Documents. Standard input, by default.", show_default=False)
     ] = None,
     text: Annotated[str | None, typer.Option(help="Link this text.")] = None,
+    parent_text: Annotated[
+        str | None, typer.Option(help="The article or turn that the text replies to.")
+    ] = None,
+    focus: Annotated[str | None, typer.Option(help="The entity on whose page the text stands.")] = None,
     entity_type: Type = None,
     min_confidence: MinConfidence = 0.0,
     lang: Lang = None,
@@ -47,6 +51,7 @@ def link(
     ] = False,
     as_json: Json = False,
     threads: Threads = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Link the mentions of documents: the given spans, or else those found."""
     from kgemb.linker.results import as_record
@@ -59,12 +64,23 @@ def link(
         raise KgembError("--context and --find-mentions go with --column.")
     linker = kgemb.Linker(store, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural)
     if column is not None:
-        if not files or len(files) > 1 or explain or cluster_nil:
-            raise KgembError("--column takes one table file, and neither --explain nor --cluster-nil.")
+        if not files or len(files) > 1 or explain or cluster_nil or parent_text or focus:
+            raise KgembError(
+                "--column takes one table file, and no --explain, --cluster-nil, --parent-text or --focus."
+            )
         rows = link_table(linker, files[0], column, context=context or (), find_mentions=find_mentions)
         return print_table(rows, as_json)
     sources: list[Any] = [{"text": text}] if text is not None else files or [Path("-")]
-    linked = link_sources(linker, sources, explain=explain, cluster_nil=cluster_nil, threads=threads)
+    linked = link_sources(
+        linker,
+        sources,
+        explain=explain,
+        cluster_nil=cluster_nil,
+        parent=parent_text,
+        focus=focus,
+        threads=threads,
+        scheduler=scheduler,
+    )
     for number, (document, links) in enumerate(linked, 1):
         if as_json:
             print_json(as_record(document, links, explain))
@@ -73,6 +89,20 @@ def link(
                 print(f"# {plain(document.id or number)}")
             _print_links(linker.store, links, explain)
         sys.stdout.flush()
+
+
+def focal_relations(
+    store: Store,
+    k: Annotated[int, typer.Option("-k", min=1, help="Words for each relation.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """List the relations that lead from a focus to what is mentioned, with the words learned for each."""
+    relations = kgemb.focal_relations(store, k)
+    if as_json:
+        return print_json([relation._asdict() for relation in relations])
+    if not relations:
+        print("This store has learned from no document with a `focus`, and uses fixed weights.")
+    print_rows((relation.name, percent(relation.share), " ".join(relation.words)) for relation in relations)
 
 
 def _print_links(store: "EntityStore", links: list["Link"], explain: bool) -> None:
@@ -95,6 +125,7 @@ def _print_links(store: "EntityStore", links: list["Link"], explain: bool) -> No
             table.append([store.label(candidate.entity), f"{candidate.probability:.3f}", *figures])
         print_rows(table, "    ")
         for candidate, why in explained[:2]:
-            for kind, items in (("patterns", why.patterns), ("words", why.words), ("entities", why.entities)):
+            evidence = {"patterns": why.patterns, "words": why.words, "entities": why.entities}
+            for kind, items in (evidence | {"relation": [why.relation] if why.relation else []}).items():
                 if items:
                     print(plain(f"    {kind} for {candidate.entity}: {'; '.join(items)}"))

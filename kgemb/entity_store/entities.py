@@ -39,6 +39,9 @@ class Strings:
     def __getitem__(self, row: int) -> str:
         return str(self._data[self._offsets[row] : self._offsets[row + 1]], "utf-8")
 
+    def lengths(self) -> np.ndarray:
+        return np.diff(self._offsets)
+
     def take(self, rows: np.ndarray) -> list[str]:
         bounds = zip(self._offsets[rows].tolist(), self._offsets[1:][rows].tolist(), strict=True)
         return [str(self._data[start:stop], "utf-8") for start, stop in bounds]

@@ -1,7 +1,7 @@
 """The mentions of some documents with their candidates: what every signal scores."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache, cached_property
 
 import numpy as np
@@ -14,12 +14,16 @@ from kgemb.errors import KgembWarning
 from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import nearby, rank_in_group
 from kgemb.features.sentences import MentionPatterns
-from kgemb.features.spans import Spans
+from kgemb.features.spans import Spans, count_in, has_capital
 from kgemb.features.tokens import Tokens, span_keys, tokenize
+from kgemb.features.wording import wording_of
 from kgemb.linker import candidates, coreference
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.detect import context_mentions
 from kgemb.linker.products import dots
+from kgemb.linker.setting.referents import Spelling
+from kgemb.linker.setting.surroundings import Setting, offered
+from kgemb.linker.setting.wording import NO_ANAPHOR, anaphors
 from kgemb.linker.text import Text
 
 # A cluster's context comes from this many of its mentions, and this many content words on each side.
@@ -33,10 +37,15 @@ class CandidateBatch:
     """
 
     def __init__(
-        self, text: Text, asked: Spans, choices: list[list[str] | None], allowed: np.ndarray | None = None
+        self,
+        text: Text,
+        asked: Spans,
+        choices: list[list[str] | None],
+        allowed: np.ndarray | None,
+        setting: Setting,
     ) -> None:
         """`choices` holds, for each asked span, the only ids that it may take, or None."""
-        self.text, self.store = text, text.store
+        self.text, self.store, self.setting, self.allowed = text, text.store, setting, allowed
         spans = asked.followed_by(context_mentions(text, asked))
         order = np.lexsort((spans.end, spans.start, spans.document))
         self.spans = spans.where(order)
@@ -46,27 +55,62 @@ class CandidateBatch:
             spans.size - asked.size
         )
         constraints = [constraints[index] for index in order.tolist()]
-        surface = tokenize(self.spans.texts(text.documents))
-        self.clusters = coreference.resolve(
-            text, self.spans, surface, constraints, _describer(self.store, surface)
-        )
+        surface = self.mention_surface = tokenize(self.spans.texts(text.documents))
+        self.wording = wording_of(self.store.facts["lang"])
+        self.anaphor = anaphors(surface, self.wording)
+        # Where a text has a setting, what an anaphor points at is weighed later, and not ruled on here.
+        apart: list[Hashable] = [*constraints]
+        for mention in np.flatnonzero(
+            (self.anaphor != NO_ANAPHOR) & setting.placed[self.spans.document]
+        ).tolist():
+            apart[mention] = mention
+        self.clusters = coreference.resolve(text, self.spans, surface, apart, _describer(self.store, surface))
         self.size = len(self.clusters.head)
         self.asked = np.zeros(self.size, bool)
         self.asked[self.clusters.of_mention[self.asked_mentions]] = True
         self.surface = surface.selected(self.clusters.head)
         self.surface_words = Words.of(self.store, self.surface)
         given = _given_rows(self.store, [constraints[head] for head in self.clusters.head.tolist()])
+        self.chosen_from = given.copy()
         for cluster in np.flatnonzero(self.clusters.kind >= coreference.HE):
             given.setdefault(int(cluster), np.empty(0, np.int64))  # With no antecedent it names nothing.
         self.cluster_section = self.section[self.clusters.head]
+        self.cluster_document = self.spans.document[self.clusters.head]
+        self.is_anaphor = self.anaphor[self.clusters.head] != NO_ANAPHOR
         self.rank_in_cluster = rank_in_group(self.clusters.of_mention)
         # Set as ranking goes on: what it believes so far, and the patterns of the parsed mentions.
         self.beliefs: Beliefs | None = None
         self.patterns: MentionPatterns | None = None
-        self.types: list[str | None] = [None] * asked.size  # Where a tagger found the asked span.
+        # For each asked span: its class by a tagger, and whether it is reported only if it is linked.
+        self.types: list[str | None] = []
+        self.tentative = np.zeros(asked.size, bool)
+        # Pairs that the setting put forward, and those among them whose name is cut short.
+        self.offered = self.abbreviated = np.empty(0, np.int64)
+        offer = self._offer if setting.placed.any() else None
+        antecedent = self.clusters.antecedent
         self.narrow(
-            candidates.gather(self.store, self.surface, self.asked, self.clusters.antecedent, given, allowed)
+            candidates.gather(self.store, self.surface, self.asked, antecedent, given, allowed, offer)
         )
+
+    def _offer(self, named: np.ndarray) -> np.ndarray:
+        self.offered, self.abbreviated = offered(self, named)
+        return self.offered
+
+    def permits(self, pairs: np.ndarray) -> np.ndarray:
+        """Which pairs, as `(cluster << 32) + entity`, the linker's type and the given candidates allow."""
+        chosen = np.concatenate([pairs[:0], *((c << 32) + rows for c, rows in self.chosen_from.items())])
+        free = ~np.isin(pairs >> 32, [*self.chosen_from]) | np.isin(pairs, chosen)
+        return free if self.allowed is None else free & self.allowed[pairs & 0xFFFFFFFF]
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """Of each mention."""
+        return Spelling.of(self.store, self.mention_surface)
+
+    @cached_property
+    def capitalised(self) -> np.ndarray:
+        surface = self.mention_surface
+        return count_in(has_capital(surface), surface.offsets[:-1], surface.offsets[1:]) > 0
 
     def narrow(self, pairs: candidates.Candidates) -> None:
         """Have the signals score just these pairs. Context is gathered only for clusters that have one."""

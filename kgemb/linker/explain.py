@@ -10,6 +10,7 @@ from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.results import Explanation
 from kgemb.linker.rounds import Ranking
+from kgemb.linker.setting.paths import OTHER, relation_name
 from kgemb.linker.signals import syntax, words
 
 _SHOWN = 5
@@ -22,14 +23,13 @@ def explain(ranking: Ranking) -> list[Explanation]:
     if not size:
         return []
     batch.narrow(pairs)
+    by_name = np.flatnonzero(ranking.by_name)
     screened = Ranker.screen_of(store).contributions(ranking.screened, ranking.screened_offsets)
-    ranked, unsettled = (
-        Ranker.of(store).contributions(ranking.features, pairs.offsets),
-        ranking.unsettled[pairs.cluster],
-    )
-    parts = {name: np.where(unsettled, ranked[name], screened[name][ranking.kept]) for name in ranked}
-    for name, change in ranking.adjustments.items():
-        parts[name] = parts.get(name, 0) + change
+    ranked = Ranker.of(store).contributions(ranking.features[by_name], by_name.searchsorted(pairs.offsets))
+    unsettled, parts = ranking.unsettled[pairs.cluster[by_name]], {name: np.zeros(size) for name in ranked}
+    for name, part in parts.items():
+        part[by_name] = np.where(unsettled, ranked[name], screened[name][ranking.kept])
+    parts |= ranking.adjustments
     signals = [dict(zip(parts, row, strict=True)) for row in np.stack(list(parts.values()), axis=1).tolist()]
     patterns: list[list[str]] = [[] for _ in range(size)]
     if batch.patterns is not None:
@@ -53,6 +53,7 @@ def explain(ranking: Ranking) -> list[Explanation]:
             patterns,
             telling,
             _strongest(size, pair, entity, weight, store.entities.ids.take),
+            [None if r == OTHER else relation_name(store, r) for r in ranking.relation.tolist()],
         )
     )
 

@@ -1,12 +1,14 @@
 """The linker that users import."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import structs
 from threadpoolctl import ThreadpoolController
 
 from kgemb.corpus import Document, as_document
@@ -16,21 +18,26 @@ from kgemb.errors import KgembError
 from kgemb.features.parsers import load_parser
 from kgemb.features.spans import Spans
 from kgemb.linker.batch import CandidateBatch
-from kgemb.linker.detect import find_mentions
 from kgemb.linker.explain import explain as explain_ranking
+from kgemb.linker.finding import find_all, parser_of
 from kgemb.linker.results import Candidate, Link, Links
 from kgemb.linker.rounds import Ranking, rank_batch
+from kgemb.linker.setting.referents import Parent, as_parents
+from kgemb.linker.setting.rounds import rank_in_setting
+from kgemb.linker.setting.surroundings import Setting
 from kgemb.linker.signals import FEATURES
 from kgemb.linker.text import Text
+from kgemb.linker.threads import BATCH_CHARS, Batch, Threads, name_of, size_of
 
 if TYPE_CHECKING:
     from kgemb.linker.neural import Reranker
 
-BATCH_CHARS = 150_000
 # A candidate is chosen when it is at least this likely, as a multiple of the probability of NIL.
 NIL_ODDS = 2 / 3
+_REMEMBERED_PARENTS = 4096
 
 Input = str | Mapping[str, Any] | Document
+Earlier = Input | Sequence[Input] | None
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -38,26 +45,12 @@ def in_batches(documents: Iterable[Document], chars: int = BATCH_CHARS) -> Itera
     batch, size = [], 0
     for document in documents:
         batch.append(document)
-        size += len(document.text) + 20 * len(document.mentions or ()) + 1
+        size += size_of(document)
         if size >= chars:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def parser_of(store: EntityStore) -> str | None:
-    return store.facts["parsers"].get(store.facts["lang"])
-
-
-def _detect(text: Text, wanted: np.ndarray) -> tuple[Spans, list[str]]:
-    """The mentions in the `wanted` documents. Only a trained tagger gives their classes."""
-    if text.store.facts["lang"] in text.store.facts.get("taggers", ()):
-        from kgemb.linker.tagging import tag_mentions
-
-        return tag_mentions(text, wanted)
-    parser = parser_of(text.store)
-    return find_mentions(text, wanted, (lambda s: load_parser(parser).find_names(s)) if parser else None), []
 
 
 class Linker:
@@ -87,44 +80,119 @@ class Linker:
         self.min_confidence = min_confidence
         self.lang = lang
         self.neural = neural
+        self._parents = OrderedDict[bytes | None, Parent]()
         self._allowed()
         in_language(self.store, lang)
         if neural:
             self._reranker()
 
-    def link(self, document: Input, *, explain: bool = False) -> Links:
-        """Link a text, or a document as a dict. Given `mentions` are linked as they are, in their order."""
-        return self.link_many([document], explain=explain)[0]
+    def link(
+        self, document: Input, *, parent: Earlier = None, focus: str | None = None, explain: bool = False
+    ) -> Links:
+        """Link a text, or a document as a dict. Given `mentions` are linked as they are, in their order.
 
-    def link_many(self, documents: Iterable[Input], *, explain: bool = False) -> list[Links]:
-        """One list of links for each document. This is much faster than a loop over `link`."""
+        `parent` is what it replies to: a text, a document, or a list of turns with the latest last.
+        `focus` is the entity on whose page it stands.
+        """
+        if parent is not None:
+            document = structs.replace(as_document(document), parent=None)
+        return self.link_many([document], parent=parent, focus=focus, explain=explain)[0]
+
+    def link_many(
+        self,
+        documents: Iterable[Input],
+        *,
+        parent: Earlier = None,
+        focus: str | None = None,
+        explain: bool = False,
+    ) -> list[Links]:
+        """One list of links for each document. This is much faster than a loop over `link`.
+
+        A document's own `parent` is the id of another of them. The arguments serve those that have none.
+        """
         if isinstance(documents, str | Mapping | Document):
             raise KgembError("link_many takes a list of documents. For one document, call link.")
-        return [links for _, links in self.stream(documents, explain=explain)]
+        return [links for _, links in self.stream(documents, parent=parent, focus=focus, explain=explain)]
 
     def stream(
-        self, documents: Iterable[Input], *, explain: bool = False, candidates: bool = True
+        self,
+        documents: Iterable[Input],
+        *,
+        parent: Earlier = None,
+        focus: str | None = None,
+        explain: bool = False,
+        candidates: bool = True,
     ) -> Iterator[tuple[Document, Links]]:
         """Each document with its links, in flat memory. Without `candidates`, a link lists only its best."""
-        for batch in in_batches(map(as_document, documents)):
-            yield from zip(batch, self._link_batch(batch, explain, candidates), strict=True)
+        for batch in Threads(parent, focus).batches(documents):
+            yield from self.link_batch(batch, explain, candidates)
 
-    def prepare(self, documents: Sequence[Document]) -> tuple[CandidateBatch, Spans]:
-        """The batch for documents of one language, and their mentions: all given ones, then found ones."""
+    def link_batch(self, batch: Batch, explain: bool, candidates: bool) -> list[tuple[Document, Links]]:
+        links = {number: Links(batch.turns[number].document.text) for number in batch.asked}
+        with self.one_thread():
+            for numbers, ranking, spans in self.rankings(batch, self.rank):
+                found = self._links(ranking, spans, explain, candidates)
+                tentative = ranking.batch.tentative.tolist()
+                for document, link, optional in zip(spans.document.tolist(), found, tentative, strict=True):
+                    if numbers[document] in links and not (optional and link.entity is None):
+                        links[numbers[document]].append(link)
+        return [(batch.turns[number].document, links[number]) for number in batch.asked]
+
+    def rankings(
+        self, batch: Batch, rank: Callable[[CandidateBatch], Ranking]
+    ) -> Iterator[tuple[list[int], Ranking, Spans]]:
+        """Rank groups of turns, parents before replies. A parent that was met before is not ranked again."""
+        turns = batch.turns
+        parents = {turn.key: known for turn in turns if (known := self._parents.get(turn.key))}
+        for numbers in batch.in_waves(parents):
+            above = [None if (up := turns[n].parent) is None else parents[turns[up].key] for n in numbers]
+            documents = [turns[number].document for number in numbers]
+            prepared, spans = self.prepare(documents, above)
+            ranking = rank(prepared) if spans.size else None
+            if any(turns[number].key for number in numbers):
+                analysed = zip(numbers, as_parents(prepared, ranking), strict=True)
+                parents |= {key: parent for number, parent in analysed if (key := turns[number].key)}
+            if ranking:
+                yield numbers, ranking, spans
+        for key, parent in parents.items():
+            self._parents.pop(key, None)
+            self._parents[key] = parent
+        while len(self._parents) > _REMEMBERED_PARENTS:
+            self._parents.popitem(last=False)
+
+    def prepare(
+        self, documents: Sequence[Document], parents: Sequence[Parent | None] | None = None
+    ) -> tuple[CandidateBatch, Spans]:
+        """The batch for documents of one language, and their mentions: all given ones, then found ones.
+
+        Without `parents`, each document stands alone, whatever its `parent` and `focus` say.
+        """
         text = Text(in_language(self.store, documents[0].lang or self.lang), documents)
-        spans, types = Spans.given(documents, text.tokens), list[str]()
+        if parents is None:
+            setting = Setting.none(text.store, len(documents))
+        else:
+            setting = Setting(text.store, parents, np.array([*map(self._focus_of, documents)]))
+        spans, raw = Spans.given(documents, text.tokens), np.array([d.mentions is None for d in documents])
         choices = [mention.candidates for document in documents for mention in document.mentions or ()]
-        raw = np.array([document.mentions is None for document in documents])
+        types: list[str | None] = [None] * spans.size
+        tentative = np.zeros(spans.size, bool)
         if raw.any():
-            found, types = _detect(text, raw)
-            spans = spans.followed_by(found)
-        batch = CandidateBatch(text, spans, choices + [None] * (spans.size - len(choices)), self._allowed())
-        batch.types[len(choices) : len(choices) + len(types)] = types
+            found, found_types, pointing = find_all(text, setting, raw)
+            spans, types, tentative = (
+                spans.followed_by(found),
+                types + found_types,
+                np.append(tentative, pointing),
+            )
+        batch = CandidateBatch(
+            text, spans, choices + [None] * (spans.size - len(choices)), self._allowed(), setting
+        )
+        batch.types, batch.tentative = types, tentative
         return batch, spans
 
     def rank(self, batch: CandidateBatch) -> Ranking:
         parser = parser_of(batch.store)
         ranking = rank_batch(batch, (lambda texts: load_parser(parser).parse(texts)) if parser else None)
+        rank_in_setting(ranking)
         if self.neural:
             self._reranker().rerank(ranking)
         return ranking
@@ -146,18 +214,11 @@ class Linker:
             f"type {entity_type}", lambda: np.isin(np.arange(len(store)), store.rows_of_type(entity_type))
         )
 
-    def _link_batch(self, documents: list[Document], explain: bool, every: bool) -> list[Links]:
-        links, by_language = [Links(document.text) for document in documents], dict[str | None, list[int]]()
-        for number, document in enumerate(documents):
-            by_language.setdefault(document.lang, []).append(number)
-        with self.one_thread():
-            for numbers in by_language.values():
-                batch, spans = self.prepare([documents[number] for number in numbers])
-                if spans.size:
-                    found = self._links(self.rank(batch), spans, explain, every)
-                    for document, link in zip(spans.document.tolist(), found, strict=True):
-                        links[numbers[document]].append(link)
-        return links
+    def _focus_of(self, document: Document) -> int:
+        try:
+            return -1 if document.focus is None else self.store.row(document.focus)
+        except KgembError as error:
+            raise KgembError(f"{name_of(document)} has an unknown focus. {error}") from error
 
     def _links(self, ranking: Ranking, spans: Spans, explain: bool, every: bool) -> Iterator[Link]:
         batch, pairs = ranking.batch, ranking.pairs

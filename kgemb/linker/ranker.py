@@ -26,9 +26,12 @@ class Ranker(NamedTuple):
     @classmethod
     def default(cls, seed: int = 0, screen: bool = False) -> "Ranker":
         """The signals' own weights, beside a network that adds nothing until it is trained."""
-        linear, hidden = (
-            (DEFAULT_WEIGHTS[:SCREEN_WIDTH], SCREEN_HIDDEN) if screen else (DEFAULT_WEIGHTS, HIDDEN)
-        )
+        if screen:
+            return cls.around(DEFAULT_WEIGHTS[:SCREEN_WIDTH], SCREEN_HIDDEN, seed)
+        return cls.around(DEFAULT_WEIGHTS, HIDDEN, seed)
+
+    @classmethod
+    def around(cls, linear: np.ndarray, hidden: tuple[int, int], seed: int) -> "Ranker":
         rng, sizes = np.random.default_rng(seed), (2 * len(linear), *hidden)
         first, second = (
             rng.standard_normal(sizes[i : i + 2], np.float32) * (2 / sizes[i]) ** 0.5 for i in (0, 1)

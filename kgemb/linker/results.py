@@ -7,13 +7,14 @@ from msgspec import Struct
 from kgemb.corpus.records import Document
 
 
-class Explanation(Struct, gc=False):
+class Explanation(Struct, omit_defaults=True, gc=False):
     """`signals` add up to the candidate's score. The lists hold the context that spoke most for it."""
 
     signals: dict[str, float]
     patterns: list[str]
     words: list[str]
     entities: list[str]
+    relation: str | None = None  # The likeliest way from the document's focus to the candidate.
 
 
 class Candidate(Struct, omit_defaults=True, gc=False):

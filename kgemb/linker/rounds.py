@@ -60,6 +60,8 @@ class Ranking:
         rank = np.empty_like(order)
         rank[order] = rank_in_group(self.pairs.cluster)
         likely = self.probabilities >= self.shortcuts.dropped * np.where(asked, 1, 20)
+        if len(batch.offered):
+            likely |= np.isin((self.pairs.cluster << 32) + self.pairs.entity, batch.offered)
         self.kept = np.flatnonzero(likely | self.pairs.given | (asked & (rank < _ALWAYS_KEPT)))
         self.pairs = self.pairs.where(self.kept)
         self._set_scores(self.scores[self.kept])
@@ -68,6 +70,8 @@ class Ranking:
         self.unsettled = self.sureness() < np.where(
             batch.asked, self.shortcuts.settled, self.shortcuts.settled_context
         )
+        # Later rounds may add pairs that no name put forward, and say how a focus leads to a pair.
+        self.by_name, self.relation = np.ones(len(self.kept), bool), np.zeros(len(self.kept), np.int64)
         self.adjustments: dict[str, np.ndarray] = {}
         self.reopen(self.unsettled)
 
@@ -106,6 +110,30 @@ class Ranking:
             self.features[self.open], self.batch.pairs.offsets
         )
         self._set_scores(self.scores)
+
+    def propose(self, keys: np.ndarray) -> bool:
+        """Open just these pairs, given as `(cluster << 32) + entity`. New ones begin with a score of 0."""
+        pairs, old = self.pairs, (self.pairs.cluster << 32) + self.pairs.entity
+        merged = np.union1d(old, keys)
+        places = merged.searchsorted(old)
+
+        def spread(values: np.ndarray) -> np.ndarray:
+            wider = np.zeros((len(merged), *values.shape[1:]), values.dtype)
+            wider[places] = values
+            return wider
+
+        self.pairs = pairs._replace(
+            offsets=(merged >> 32).searchsorted(np.arange(len(pairs.offsets))),
+            cluster=merged >> 32,
+            entity=merged & 0xFFFFFFFF,
+            **{name: spread(getattr(pairs, name)) for name in ("uses", "likeness", "inherited", "given")},
+        )
+        self.features, self.by_name, self.relation = map(spread, (self.features, self.by_name, self.relation))
+        self.adjustments = {name: spread(change) for name, change in self.adjustments.items()}
+        self._set_scores(spread(self.scores))
+        self.open = merged.searchsorted(np.unique(keys))
+        self.batch.narrow(self.pairs.where(self.open))
+        return bool(len(keys))
 
     def adjust(self, name: str, change: np.ndarray) -> None:
         """Add to every pair's score, after the ranker. Explanations show the change under `name`."""

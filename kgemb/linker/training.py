@@ -47,6 +47,8 @@ def fit_ranker(
     epochs: int,
     seed: int,
     threads: int | None,
+    drop: bool = True,
+    pull: float = _PULL,
 ) -> Ranker:
     """Adam on the cross-entropy. With few examples the result stays near `start`."""
     if not examples.size:
@@ -67,7 +69,8 @@ def fit_ranker(
             def run(lane: int) -> None:
                 some = examples.of(lanes[lane])  # noqa: B023
                 some = some._replace(features=some.features.astype(np.float32))
-                _drop_signals(some, draws[lane])  # noqa: B023
+                if drop:
+                    _drop_signals(some, draws[lane])  # noqa: B023
                 gradients[lane] = gradient(ranker, some)  # noqa: B023
 
             workers.each(run, _LANES)
@@ -75,7 +78,7 @@ def fit_ranker(
             for weights, home, mean, square, *parts in zip(
                 ranker, start, means, squares, *gradients, strict=True
             ):
-                slope = sum(parts) / len(batch) + (weights - home) * (_PULL / examples.size)
+                slope = sum(parts) / len(batch) + (weights - home) * (pull / examples.size)
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope - square)
                 weights -= rate * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)

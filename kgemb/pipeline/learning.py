@@ -8,6 +8,7 @@ from msgspec import UNSET, structs
 
 from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
+from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.linker import Linker, in_batches
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.rounds import LENGTHS, featurize, length_class, name_features
@@ -70,16 +71,27 @@ def _examples(
                 batch, None if parser is None else lambda texts: cached_parse(parser, texts, folder)
             )
             features = ranking.features[ranking.open]
-    rows = store.entities.rows([m.entity or "" for document in documents for m in document.mentions or ()])
-    clusters, first = np.unique(batch.clusters.of_mention[batch.asked_mentions], return_index=True)
-    gold, pairs = np.full(batch.size, -1), batch.pairs
-    gold[clusters] = rows[first]
+    (gold, has_label), pairs = gold_rows(batch), batch.pairs
+    clusters = np.flatnonzero(has_label)
     examples = Examples(features.astype(np.float16), pairs.offsets, pairs.entity == gold[pairs.cluster])
     missed = clusters[pairs.sum(examples.correct)[clusters] == 0]
     misses = [
         np.bincount(length_class(batch)[missed], weights, LENGTHS) for weights in (None, gold[missed] < 0)
     ]
     return examples.of(clusters[pairs.sizes[clusters] > 0]), np.array(misses)
+
+
+def gold_rows(batch: CandidateBatch) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's entity by its first label, or -1 if the store lacks it, and whether it has a label."""
+    labels = [mention.entity for document in batch.text.documents for mention in document.mentions or ()]
+    given = np.flatnonzero([label is not UNSET for label in labels])
+    clusters, first = np.unique(batch.clusters.of_mention[batch.asked_mentions[given]], return_index=True)
+    gold, has_label = np.full(batch.size, -1), np.zeros(batch.size, bool)
+    gold[clusters], has_label[clusters] = (
+        batch.store.entities.rows([labels[n] or "" for n in given[first]]),
+        True,
+    )
+    return gold, has_label
 
 
 def with_ranker(store: EntityStore, documents: Sequence[Document], work: Workspace) -> EntityStore:
@@ -98,8 +110,8 @@ def with_ranker(store: EntityStore, documents: Sequence[Document], work: Workspa
     return store.changed({"ranker": ranker, "rehearsal": rehearsal(examples)})
 
 
-def rehearsal(examples: Examples) -> Examples:
-    return examples.of(np.linspace(0, examples.size, min(examples.size, _REHEARSED), False, dtype=int))
+def rehearsal(examples: Examples, most: int = _REHEARSED) -> Examples:
+    return examples.of(np.linspace(0, examples.size, min(examples.size, most), False, dtype=int))
 
 
 def epochs_for(examples: Examples, least: int) -> int:

@@ -1,16 +1,21 @@
 """Link files of any size: on worker processes that share the store's pages, in input order."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any
 
 from kgemb.corpus import Document, read_documents
-from kgemb.linker.linker import Linker, in_batches
+from kgemb.entity_store import files
+from kgemb.errors import KgembError
+from kgemb.linker.linker import Earlier, Linker
 from kgemb.linker.nil_clusters import assign_nil_ids
 from kgemb.linker.results import Link
+from kgemb.linker.threads import Batch, Threads
 from kgemb.pipeline.executor import Executor
 
 # Starting workers costs about as much as linking half this many batches.
@@ -18,6 +23,8 @@ _WORKERS_FROM = 24
 _READ_AHEAD = 1000
 
 Linked = tuple[Document, list[Link]]
+# One linker in each process, which keeps the parents that it has analysed from batch to batch.
+_LINKERS: dict[tuple[Any, ...], Linker] = {}
 
 
 def link_sources(
@@ -26,45 +33,70 @@ def link_sources(
     *,
     explain: bool = False,
     cluster_nil: bool = False,
+    parent: Earlier = None,
+    focus: str | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
 ) -> Iterator[Linked]:
     """Each document with its links, which list candidates only with `explain`.
 
     The source "-" is standard input, which is answered as it arrives. `cluster_nil` waits for the end.
     """
-    documents = read_documents(sources)
+    cutter = Threads(parent, focus)
     linked: Iterator[Linked]
     if "-" in map(str, sources):
-        linked = (
-            pair for batch in _as_they_arrive(documents) for pair in linker.stream(batch, explain=explain)
-        )
+        if scheduler:
+            raise KgembError("A cluster links files, not standard input.")
+        arrivals = _as_they_arrive(read_documents(sources))
+        batches = (batch for some in arrivals for batch in cutter.batches(iter(some), read_ahead=False))
+        linked = chain.from_iterable(linker.link_batch(batch, explain, explain) for batch in batches)
     else:
-        linked = _on_workers(linker, documents, explain, threads)
+        piped = any(isinstance(source, str | PathLike) and Path(source).is_fifo() for source in sources)
+        documents = read_documents(sources) if piped else _Rereadable(sources)
+        linked = _on_workers(linker, cutter.batches(documents), explain, threads, scheduler)
     return iter(assign_nil_ids(linker.store, list(linked))) if cluster_nil else linked
 
 
+@dataclass
+class _Rereadable:
+    sources: Sequence[Any]
+
+    def __iter__(self) -> Iterator[Document]:
+        return read_documents(self.sources)
+
+
 def _on_workers(
-    linker: Linker, documents: Iterator[Document], explain: bool, threads: int | None
+    linker: Linker, batches: Iterator[Batch], explain: bool, threads: int | None, scheduler: str | None
 ) -> Iterator[Linked]:
-    options = linker.store.path, linker.type, linker.min_confidence, linker.lang, linker.neural
-    tasks = ((options, batch, explain) for batch in in_batches(documents))
+    assert linker.store.path is not None
+    path = linker.store.path.resolve()
+    # A cluster's workers outlive this call, and must not keep a linker on a store that has since changed.
+    options = (
+        path,
+        files.checksum(path / files.MANIFEST),
+        linker.type,
+        linker.min_confidence,
+        linker.lang,
+        linker.neural,
+    )
+    tasks = ((options, batch, explain) for batch in batches)
+    _LINKERS[options] = linker
     try:
-        with Executor(threads) as executor:
+        with Executor(threads, scheduler, path) as executor:
             for linked in executor.map(_link, tasks, _WORKERS_FROM):
                 yield from linked
     finally:
-        _open.cache_clear()
+        _LINKERS.pop(options, None)
 
 
-@lru_cache(maxsize=1)
-def _open(
-    path: Path, entity_type: str | None, min_confidence: float, lang: str | None, neural: bool
-) -> Linker:
-    return Linker(path, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural)
-
-
-def _link(options: tuple[Any, ...], documents: list[Document], explain: bool) -> list[Linked]:
-    return list(_open(*options).stream(documents, explain=explain, candidates=explain))
+def _link(options: tuple[Any, ...], batch: Batch, explain: bool) -> Sequence[Linked]:
+    if options not in _LINKERS:
+        _LINKERS.clear()
+        path, _, entity_type, min_confidence, lang, neural = options
+        _LINKERS[options] = Linker(
+            path, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural
+        )
+    return _LINKERS[options].link_batch(batch, explain, explain)
 
 
 def _as_they_arrive(documents: Iterator[Document]) -> Iterator[list[Document]]:

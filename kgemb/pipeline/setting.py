@@ -1,14 +1,134 @@
 """Learn what a parent and a focus say about a mention."""
 
 from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
 
 from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
+from kgemb.linker.batch import CandidateBatch
+from kgemb.linker.linker import Linker, in_batches
+from kgemb.linker.rounds import Ranking, rank_batch
+from kgemb.linker.setting import focus
+from kgemb.linker.setting.focal import FocalModel, Observed, fit_focal
+from kgemb.linker.setting.paths import relation_count
+from kgemb.linker.setting.pronouns import with_pronouns
+from kgemb.linker.setting.rounds import SIGNALS, ranker_of, run_round
+from kgemb.linker.threads import Threads
+from kgemb.linker.training import Examples, fit_ranker
+from kgemb.pipeline.learning import epochs_for, gold_rows, rehearsal
 from kgemb.pipeline.shards import Shard
-from kgemb.pipeline.workspace import Workspace
+from kgemb.pipeline.survey import by_canonical_names, survey
+from kgemb.pipeline.views import on_their_pages
+from kgemb.pipeline.weak_threads import weak_threads
+from kgemb.pipeline.workspace import Workspace, open_shared
+
+# So much text is turned into threads, and so much into sentences with a focus.
+_THREAD_CHARS, _FOCUS_CHARS = 9_000_000, 3_000_000
+_EPOCHS, _REHEARSED = 4, 4000
+# How firmly each ranker is held to its start. Made-up anaphors are the least like real ones.
+_PULL = {"focus": 50, "parent": 100, "reference": 1200}
 
 
 def with_setting(
     store: EntityStore, held_out: Sequence[Document], shards: Sequence[Shard], work: Workspace
 ) -> EntityStore:
+    """`held_out` has labels that the store's counts have not seen. `shards` hold the rest of the text."""
+    if not len(store):
+        return store
+    found = survey(store, held_out, shards, work)
+    if "pronouns.base" not in store.parts:
+        store = with_pronouns(store, found.described, found.pronouns)
+    rng, pages = np.random.default_rng(work.settings.seed), [d for d in held_out if d.parent is None]
+    sentences = on_their_pages(
+        store, _sample([d for d in pages if d.entity and not d.focus], _FOCUS_CHARS), rng
+    )
+    store = _with_focus(store, found.focused, [*found.held_out_focused, *sentences], work)
+    sources = _sample([*pages, *by_canonical_names(store, found.unlabelled)], _THREAD_CHARS)
+    tasks = [(batch, number) for number, batch in enumerate(in_batches(sources, 600_000))]
+    examples = _collected(store, [*tasks, *([(found.threads, None)] if found.threads else [])], work)
+    return _with_rankers(store, {name: examples[name] for name in ("parent", "reference")}, work)
+
+
+def _sample(documents: list[Document], chars: int) -> list[Document]:
+    return documents[:: sum(len(document.text) for document in documents) // chars + 1]
+
+
+def _with_focus(
+    store: EntityStore, counted: list[Document], unseen: list[Document], work: Workspace
+) -> EntityStore:
+    """The ranker learns on documents that the relations and their words were not fitted to."""
+    store = _with_relations(store, [*counted, *unseen[::3]], work)
+    rest = [document for number, document in enumerate(unseen) if number % 3]
+    examples = _collected(store, [(batch, None) for batch in in_batches(rest)], work)["focus"]
+    return _with_rankers(store, {"focus": examples}, work)
+
+
+def _with_relations(store: EntityStore, documents: list[Document], work: Workspace) -> EntityStore:
+    if not documents:
+        return store
+    shared = work.share(store, "")
+    tasks = ((shared, batch) for batch in in_batches(documents))
+    if not (parts := [part for part in work.map("relations", _observe, tasks) if part]):
+        return store
+    return store.changed(
+        {"focal": fit_focal(FocalModel.of(store), Observed.join(parts), relation_count(store))}
+    )
+
+
+def _observe(shared: Path, documents: list[Document]) -> Observed | None:
+    linker = Linker(open_shared(shared))
+    with linker.one_thread():
+        batch, spans = linker.prepare(documents, [None] * len(documents))
+        return focus.observe(rank_batch(batch, None), *gold_rows(batch)) if spans.size else None
+
+
+def _collected(
+    store: EntityStore, batches: list[tuple[list[Document], int | None]], work: Workspace
+) -> dict[str, list[Examples]]:
+    """A batch with a number is first rewritten as threads."""
+    shared = work.share(store, "") if batches else None
+    tasks = ((shared, batch, None if n is None else (work.settings.seed, n)) for batch, n in batches)
+    parts = list(work.map("examples", _examples, tasks, len(batches)))
+    return {name: [examples for part in parts for examples in part[name]] for name in SIGNALS}
+
+
+def _examples(
+    shared: Path, documents: list[Document], seed: tuple[int, int] | None
+) -> dict[str, list[Examples]]:
+    linker, found = Linker(open_shared(shared)), {name: list[Examples]() for name in SIGNALS}
+    if seed is not None:
+        documents = weak_threads(linker.store, documents, np.random.default_rng(seed))
+
+    def rank(batch: CandidateBatch) -> Ranking:
+        ranking, (gold, labelled) = rank_batch(batch, None), gold_rows(batch)
+        for name in SIGNALS:
+            if (features := run_round(ranking, name)) is not None:
+                pairs = batch.pairs
+                examples = Examples(
+                    features.astype(np.float16), pairs.offsets, pairs.entity == gold[pairs.cluster]
+                )
+                # A name's round has nothing to learn from an anaphor.
+                fits = batch.is_anaphor == (name == "reference")
+                found[name].append(examples.of(np.flatnonzero(labelled & fits & (pairs.sizes > 0))))
+        return ranking
+
+    with linker.one_thread():
+        for batch in Threads().batches(documents):
+            list(linker.rankings(batch, rank))
+    return found
+
+
+def _with_rankers(store: EntityStore, collected: dict[str, list[Examples]], work: Workspace) -> EntityStore:
+    for name, parts in collected.items():
+        if not any(part.size for part in parts):
+            continue
+        remembered, seed = store.arrays(f"{name}_rehearsal"), work.settings.seed
+        examples = Examples.join([*parts, *([Examples(**remembered)] if remembered else [])])
+        epochs = epochs_for(examples, _EPOCHS)
+        ranker = fit_ranker(ranker_of(store, name), examples, epochs, seed, 1, drop=False, pull=_PULL[name])
+        store = store.changed(
+            {f"{name}_ranker": ranker, f"{name}_rehearsal": rehearsal(examples, _REHEARSED)}
+        )
     return store

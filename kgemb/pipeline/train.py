@@ -12,6 +12,7 @@ from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import PathLike, as_sources
 from kgemb.pipeline.counting import Knowledge, Labels
 from kgemb.pipeline.learning import collect_examples, epochs_for, labelled, rehearsal
+from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import read_corpus, split
 from kgemb.pipeline.update import Store, absorb, rewrite, store_settings
@@ -58,6 +59,7 @@ def _adapted(
         epochs = epochs_for(examples, 1) // 2 + 1
         ranker = fit_ranker(Ranker.of(old), examples, epochs, settings.seed, settings.threads)
         old = old.changed({"ranker": ranker, "rehearsal": rehearsal(examples)}, held_out=None)
+        old = with_setting(old, documents, read.shards, work)
         if neural:
             from kgemb.pipeline.neural import with_reranker
 

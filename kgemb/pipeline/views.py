@@ -4,6 +4,7 @@ A wiki links a name once and in full. News repeats it and shortens it, and a mes
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +25,69 @@ SHORTENED, MISSPELT, SHOUTED, LOWERED = 0.5, 0.015, 0.015, 0.08
 OBSCURE, UNKNOWN = 0.35, 0.15
 
 
+class Use(NamedTuple):
+    """A labelled mention, or a later one that a label was carried to."""
+
+    mention: Mention
+    name: str  # As written, or cut short.
+    named: bool
+    carried: bool
+    kept: bool  # By a style that mentions fewer obscure things than a wiki does.
+
+
+class Page(NamedTuple):
+    document: Document
+    uses: list[Use]
+    origins: list[int]  # Of its sentences.
+
+    def sentences(self) -> list[tuple[int, int, list[Use]]]:
+        """The start, the end and the uses of each."""
+        ends = [*self.origins[1:], len(self.document.text)]
+        bounds = np.searchsorted([use.mention.start for use in self.uses], [*self.origins, ends[-1]])
+        return [
+            (
+                start,
+                end,
+                [use for use in self.uses[bounds[index] : bounds[index + 1]] if use.mention.end <= end],
+            )
+            for index, (start, end) in enumerate(zip(self.origins, ends, strict=False))
+        ]
+
+
 def restyle(store: EntityStore, documents: Sequence[Document], rng: np.random.Generator) -> list[Document]:
     """Each document as written, as news, or as loose sentences. Mentions all carry their labels."""
+    restyled = []
+    for page in read_pages(store, documents, rng):
+        style, document = rng.random(), page.document
+        page = page._replace(uses=[use for use in page.uses if use.kept])
+        if style < AS_WRITTEN or document.trees:
+            restyled.append(document)
+        elif style < AS_WRITTEN + AS_NEWS:
+            restyled.append(_reworded(document.text, page.uses, 0, len(document.text), rng))
+        else:
+            restyled += _loose_sentences(page, rng)
+    return restyled
+
+
+def on_their_pages(
+    store: EntityStore, documents: Sequence[Document], rng: np.random.Generator
+) -> list[Document]:
+    """Loose sentences of pages, each with its page's entity as the focus."""
+    sentences = []
+    for page in read_pages(store, [document for document in documents if document.entity in store], rng):
+        known = store.entities.rows([str(use.mention.entity) for use in page.uses]) >= 0
+        uses = [
+            use for use, flag in zip(page.uses, known, strict=True) if use.kept or (flag and not use.carried)
+        ]
+        for sentence in _loose_sentences(page._replace(uses=uses), rng):
+            sentence.focus = page.document.entity
+            sentences.append(sentence)
+    return sentences
+
+
+def read_pages(store: EntityStore, documents: Sequence[Document], rng: np.random.Generator) -> list[Page]:
+    if not documents:
+        return []
     ids = list(labels_in(documents))
     evidence = gather_evidence(store, documents, {entity: number for number, entity in enumerate(ids)})
     tokens, _, _, spans, entity, links = evidence
@@ -44,21 +106,14 @@ def restyle(store: EntityStore, documents: Sequence[Document], rng: np.random.Ge
     by_document = np.split(order, np.searchsorted(spans.document[order], np.arange(1, len(documents))))
     starts = sentence_starts(tokens)
     sentences = np.split(tokens.start[starts], np.searchsorted(starts, tokens.offsets[1:-1]))
-    restyled = []
-    for document, own, origins in zip(documents, by_document, sentences, strict=True):
-        style = rng.random()
-        if style < AS_WRITTEN or document.trees:
-            restyled.append(document)
-            continue
-        mentions = [
-            (Mention(int(spans.start[i]), int(spans.end[i]), ids[entity[i]]), names[i])
-            for i in own[kept[own]]
-        ]
-        if style < AS_WRITTEN + AS_NEWS:
-            restyled.append(_reworded(document.text, mentions, 0, len(document.text), rng))
-        else:
-            restyled += _loose_sentences(document.text, mentions, origins.tolist(), rng)
-    return restyled
+    mentions = map(Mention, spans.start.tolist(), spans.end.tolist(), [ids[number] for number in entity])
+    uses = list(
+        map(Use, mentions, names, named.tolist(), (np.arange(spans.size) >= links).tolist(), kept.tolist())
+    )
+    return [
+        Page(document, [uses[index] for index in own], origins.tolist())
+        for document, own, origins in zip(documents, by_document, sentences, strict=True)
+    ]
 
 
 def _duplicates(store: EntityStore, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
@@ -114,40 +169,42 @@ def _short_names(
     return names
 
 
-def _reworded(
-    text: str, mentions: list[tuple[Mention, str]], start: int, end: int, rng: np.random.Generator
-) -> Document:
-    """`text[start:end]`, with each mention under the name beside it, and now and then a slip."""
+def spliced(text: str, edits: list[tuple[Mention, list[str]]], start: int, end: int) -> Document:
+    """`text[start:end]`, with each mention replaced by pieces, of which every other is a mention like it."""
     pieces, moved, position, length = [], [], start, 0
-    for mention, name in mentions:
-        if mention.start < position or not name:
+    for mention, wording in edits:
+        if mention.start < position or not all(wording):
             continue
+        for number, piece in enumerate([text[position : mention.start], *wording]):
+            if number % 2:
+                moved.append(Mention(length, length + len(piece), mention.entity))
+            pieces.append(piece)
+            length += len(piece)
+        position = mention.end
+    return Document("".join([*pieces, text[position:end]]), mentions=moved)
+
+
+def _reworded(text: str, uses: list[Use], start: int, end: int, rng: np.random.Generator) -> Document:
+    """With each mention under its short name, and now and then a slip."""
+    edits = []
+    for mention, name, *_ in uses:
         if (draw := rng.random()) < MISSPELT and len(name) > 6:
             cut = int(rng.integers(2, len(name) - 1))
             name = name[:cut] + name[cut + 1 :]
         elif draw > 1 - SHOUTED:
             name = name.upper()
-        length += mention.start - position
-        pieces += [text[position : mention.start], name]
-        moved.append(Mention(length, length + len(name), mention.entity))
-        position, length = mention.end, length + len(name)
-    return Document("".join([*pieces, text[position:end]]), mentions=moved)
+        edits.append((mention, [name]))
+    return spliced(text, edits, start, end)
 
 
-def _loose_sentences(
-    text: str, mentions: list[tuple[Mention, str]], origins: list[int], rng: np.random.Generator
-) -> Iterator[Document]:
-    bounds, met = np.searchsorted([mention.start for mention, _ in mentions], [*origins, len(text)]), set()
-    for index, (start, end) in enumerate(zip(origins, [*origins[1:], len(text)], strict=False)):
+def _loose_sentences(page: Page, rng: np.random.Generator) -> Iterator[Document]:
+    met = set()
+    for start, end, uses in page.sentences():
         # A page's subject would otherwise make up most of its sentences.
-        fresh = [
-            (m, name)
-            for m, name in mentions[bounds[index] : bounds[index + 1]]
-            if m.end <= end and (m.entity, name) not in met
-        ]
-        met |= {(mention.entity, name) for mention, name in fresh}
+        fresh = [use for use in uses if (use.mention.entity, use.name) not in met]
+        met |= {(use.mention.entity, use.name) for use in fresh}
         if fresh:
-            sentence = _reworded(text, fresh, start, end, rng)
+            sentence = _reworded(page.document.text, fresh, start, end, rng)
             if rng.random() < LOWERED and len(sentence.text.lower()) == len(sentence.text):
                 sentence.text = sentence.text.lower()
             yield sentence

@@ -43,6 +43,7 @@ class Explanation(BaseModel):
     patterns: list[str]
     words: list[str]
     entities: list[str]
+    relation: str | None = None
 
 
 class Candidate(BaseModel):

@@ -1,0 +1,1 @@
+"""What a text's setting says: the parent that it replies to (XREF), and its focus (FocalLink)."""

@@ -1,0 +1,58 @@
+"""Find in raw text what only its setting makes a mention: "she", "Bingbing", "the director"."""
+
+import numpy as np
+
+from kgemb.entity_store.names import covered, longest_first
+from kgemb.entity_store.words import HINT_KINDS, OPENS_NAME
+from kgemb.features.spans import Spans, at_token
+from kgemb.features.tokens import SENTENCE, SPACE, UPPER, span_keys, word_keys
+from kgemb.features.wording import Wording, wording_of
+from kgemb.linker.setting.surroundings import Setting
+from kgemb.linker.setting.wording import LONGEST_DETERMINER, NO_ANAPHOR
+from kgemb.linker.text import Text
+
+# 他 is no "he" in 其他 and 他们.
+_OTHER, _PLURAL = word_keys("其 们")
+
+
+def find_pointers(text: Text, setting: Setting, wanted: np.ndarray, found: Spans) -> Spans:
+    """More mentions for the `wanted` documents, outside those `found`. "It" too often means nothing."""
+    tokens, wording, owner = text.tokens, wording_of(text.store.facts["lang"]), text.tokens.owners()
+    documents = np.flatnonzero(wanted)
+    which, row = setting.rows_of(documents)
+    rows, document = setting.referents.where(row), documents[which].astype(np.uint64)
+    named = (rows.anaphor == NO_ANAPHOR) & (rows.named | (not wording.spaced))
+    # A key plus its document's number stands for that word in that document.
+    in_name = np.isin(tokens.key + owner.astype(np.uint64), (rows.words + document[:, None])[named])
+    if wording.spaced:
+        in_name &= np.where(text.capital & (tokens.gap != SENTENCE), True, text.words.lower_share < 0.3)
+    joined = np.append(in_name & np.roll(in_name, 1) & (tokens.gap <= SPACE), False)
+    first, stop = np.flatnonzero(in_name & ~joined[:-1]), np.flatnonzero(in_name & ~joined[1:]) + 1
+    long_enough = tokens.letter_offsets[stop] - tokens.letter_offsets[first] > 1
+    pronoun = np.flatnonzero(
+        np.isin(tokens.key, wording.keys("masculine", "feminine")) & (tokens.case != UPPER)
+    )
+    hints = text.store.counts("hints").cells(rows.entity)
+    kinds = ((documents[which][hints.row] << 32) + hints.indices // HINT_KINDS)[
+        hints.indices % HINT_KINDS != OPENS_NAME
+    ]
+    nominals = _nominals(text, wording, np.isin((owner.astype(np.int64) << 32) + text.words.word, kinds))
+    pronoun = pronoun[
+        (at_token(tokens.key, pronoun - 1) != _OTHER) & (at_token(tokens.key, pronoun + 1) != _PLURAL)
+    ]
+    first = np.concatenate([first[long_enough], pronoun, nominals[0]])
+    stop = np.concatenate([stop[long_enough], pronoun + 1, nominals[1]])
+    kept = longest_first(first, stop, covered(found.first, found.stop, len(owner)) | ~wanted[owner])
+    return Spans.over(tokens, first[kept], stop[kept])
+
+
+def _nominals(text: Text, wording: Wording, is_kind: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A definite word followed by a word for the kind of some referent."""
+    tokens = text.tokens
+    nouns = np.flatnonzero(is_kind & (text.words.word >= 0) & ~text.capital & (tokens.gap <= SPACE))
+    sizes = np.arange(1, 2 if wording.spaced else LONGEST_DETERMINER + 1)
+    first, noun = (nouns[:, None] - sizes).ravel().clip(0), nouns.repeat(len(sizes))
+    definite = np.isin(span_keys(tokens, first, noun)[0], wording.keys("definite"))
+    # Where words are not spaced, only a word's first character has its number, and most have two.
+    longer = np.append((text.words.word < 0) & (tokens.gap < SPACE), False)[noun + 1] & (not wording.spaced)
+    return first[definite], (noun + 1 + longer)[definite]

@@ -73,6 +73,9 @@ class Ranking:
         # Later rounds may add pairs that no name put forward, and say how a focus leads to a pair.
         self.by_name, self.relation = np.ones(len(self.kept), bool), np.zeros(len(self.kept), np.int64)
         self.adjustments: dict[str, np.ndarray] = {}
+        # For each cluster: if no candidate is right, the chance that the store lacks the entity.
+        shares = batch.store.array("nil.absent")
+        self.absent_shares = shares[length_class(batch)] if len(shares) else np.ones(batch.size, np.float32)
         self.reopen(self.unsettled)
 
     def reopen(self, clusters: np.ndarray) -> bool:
@@ -149,8 +152,7 @@ class Ranking:
 
     def absent(self) -> np.ndarray:
         """The probability that the store lacks the entity. It may have one that was no candidate."""
-        shares = self.batch.store.array("nil.absent")
-        return self.nil() * (shares[length_class(self.batch)] if len(shares) else 1)
+        return self.nil() * self.absent_shares
 
     def sureness(self) -> np.ndarray:
         """The probability of each cluster's likeliest outcome."""

@@ -43,7 +43,7 @@ def with_unlabelled(
     """The store with what these shards teach. `held_out` are labelled documents that it has not counted."""
     if not len(store):
         return store
-    store = _with_vocabulary(store, shards, work)
+    before, store = store, _with_vocabulary(store, shards, work)
     with TemporaryDirectory(dir=work.folder, ignore_cleanup_errors=True) as folder:
         spool = Path(folder)
         seeds, doubts = _spool_occurrences(store, shards, spool, work)
@@ -56,11 +56,16 @@ def with_unlabelled(
             )
             return with_ranker(store, held_out, work)
         store = store.changed({"counts.mined": store.counts("mined").plus(words)})
-        return _learned(store, weak, mentions, held_out, work)
+        return _learned(store, before, weak, mentions, held_out, work)
 
 
 def _learned(
-    store: EntityStore, weak: list[Shard], mentions: int, held_out: Sequence[Document], work: Workspace
+    store: EntityStore,
+    before: EntityStore,
+    weak: list[Shard],
+    mentions: int,
+    held_out: Sequence[Document],
+    work: Workspace,
 ) -> EntityStore:
     """Counts, vectors and ranker. The weak documents that teach the ranker are counted only after that."""
     training = work.settings.linker
@@ -72,7 +77,7 @@ def _learned(
     store = with_ranker(store, held_out, work)
     if not lessons:
         return store
-    store = with_weak_mentions(with_weak_ranker(store, lessons, work), late, work)
+    store = with_weak_mentions(with_weak_ranker(store, before, lessons, work), late, work)
     rows = store.entities.rows(list(labels_in(d for shard in late for d in shard.documents(work.folder))))
     return with_folded(store, np.unique(rows), rows[:0], work.settings)
 

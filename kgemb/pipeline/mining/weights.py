@@ -30,31 +30,46 @@ AMOUNT_OF_CONTEXT = FEATURES.index("words.context")
 # Precisions of a Gaussian prior at the default weights. The loose ones are free to soak up the artefacts.
 _PULL, _LOOSE_PULL = 10.0, 0.1
 _STEPS = 60
+# About two words. Mentions with less around them must not set a steep weight for those with more.
+_LEAST_CONTEXT = 0.25
 
 
-def with_weak_ranker(store: EntityStore, documents: Sequence[Document], work: Workspace) -> EntityStore:
-    """Learn from shortened documents that the store has not counted, and then from its labelled examples."""
-    settings, (examples, _) = work.settings, collect_examples(store, documents, work, restyled=False)
-    ranker = Ranker.default(settings.seed)._replace(linear=context_weights(examples))
+def with_weak_ranker(
+    store: EntityStore, before: EntityStore, documents: Sequence[Document], work: Workspace
+) -> EntityStore:
+    """Learn from shortened documents that the store has not counted, and then from its labelled examples.
+
+    `before` is the store without any unlabelled text.
+    """
+    examples, earlier = (collect_examples(s, documents, work, restyled=False)[0] for s in (store, before))
+    settings = work.settings
+    ranker = Ranker.default(settings.seed)._replace(linear=context_weights(examples, earlier))
     if remembered := store.arrays("rehearsal"):
         labelled = Examples(**remembered)
         ranker = fit_ranker(ranker, labelled, epochs_for(labelled, 1), settings.seed, settings.threads)
     return store.changed({"ranker": ranker})
 
 
-def context_weights(examples: Examples) -> np.ndarray:
-    """The default weights, with those of the context fitted to these examples."""
+def context_weights(examples: Examples, earlier: Examples) -> np.ndarray:
+    """The default weights, with those of the context fitted to `examples`.
+
+    No weak mention is NIL, and more evidence lifts every candidate. So all are lowered alike, until a wrong
+    one scores against NIL as it did in `earlier`, which has the same mentions without that evidence.
+    """
     sizes = np.diff(examples.offsets)
     answered = np.bincount(np.repeat(np.arange(examples.size), sizes), examples.correct, examples.size) > 0
-    examples = examples.of(np.flatnonzero(answered & (sizes > 1)))
-    if not examples.size:
+    contested = examples.of(np.flatnonzero(answered & (sizes > 1)))
+    if not contested.size:
         return DEFAULT_WEIGHTS.copy()
-    change = _fitted_change(examples) * LEARNED
-    # No weak mention is NIL, so a wrong candidate must on average score against NIL as it did.
-    wrong = examples.features[~examples.correct].astype(float)
-    gain = np.einsum("pf,f->", wrong, change)
-    change[AMOUNT_OF_CONTEXT] = -gain / (wrong[:, AMOUNT_OF_CONTEXT].sum() + 1)
-    return (DEFAULT_WEIGHTS + change).astype(np.float32)
+    weights = DEFAULT_WEIGHTS + _fitted_change(contested) * LEARNED
+    wrong, wrong_earlier = _mean_wrong(examples), _mean_wrong(earlier)
+    lift = (wrong * weights - wrong_earlier * DEFAULT_WEIGHTS).sum()
+    weights[AMOUNT_OF_CONTEXT] -= lift / max(wrong[AMOUNT_OF_CONTEXT], _LEAST_CONTEXT)
+    return weights.astype(np.float32)
+
+
+def _mean_wrong(examples: Examples) -> np.ndarray:
+    return examples.features[~examples.correct].sum(axis=0, dtype=float) / max((~examples.correct).sum(), 1)
 
 
 def _fitted_change(examples: Examples) -> np.ndarray:

@@ -99,10 +99,14 @@ def test_a_few_labels_go_on_from_what_weak_mentions_taught(tmp_path):
 def test_wrong_candidates_score_against_nil_as_before():
     rng, seen = np.random.default_rng(0), FEATURES.index("words.seen_beside")
     features, correct = rng.random((3000, len(FEATURES))) / 10, np.arange(3000) % 3 == 0
-    features[:, seen] += 0.5 + correct / 2
-    change = context_weights(Examples(features, np.arange(0, 3001, 3), correct)) - DEFAULT_WEIGHTS
-    assert change[seen] > 1
-    assert abs((features[~correct] @ change).mean()) < 0.05
+    features[:, AMOUNT_OF_CONTEXT] = 0.5
+    earlier = Examples(features.copy(), np.arange(0, 3001, 3), correct)
+    features[:, LEARNED] += 0.1
+    features[:, seen] += correct / 2
+    weights = context_weights(earlier._replace(features=features), earlier)
+    assert weights[seen] > DEFAULT_WEIGHTS[seen] + 1
+    expected = (earlier.features[~correct] @ DEFAULT_WEIGHTS).mean()
+    assert (features[~correct] @ weights).mean() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import typer
 
 import kgemb
 from kgemb.cli.common import Store, Threads
-from kgemb.cli.queries import describe_language
+from kgemb.cli.queries import describe_coreference, describe_language
 
 
 def add_language(
@@ -23,6 +23,10 @@ def add_language(
     dictionary: Annotated[
         Path | None, typer.Option(help="A table of its words and their translations.")
     ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="A multilingual sentence encoder: its Hugging Face name, or its folder."),
+    ] = None,
     parser: Annotated[str | None, typer.Option(help='A spaCy model, or "stanza:LANG".')] = None,
     threads: Threads = None,
 ) -> None:
@@ -35,6 +39,7 @@ def add_language(
         corpus,
         titles=titles,
         dictionary=dictionary,
+        encoder=encoder,
         parser=parser,
         threads=threads,
         progress=True,
@@ -43,4 +48,19 @@ def add_language(
     print(f"{store}, {code}: {describe_language(added.facts['languages'][code])}")
 
 
-COMMANDS = (add_language,)
+def train_coreference(
+    store: Store,
+    corpus: Annotated[
+        list[Path],
+        typer.Argument(help="Documents whose mentions have a cluster or an entity.", show_default=False),
+    ],
+    threads: Threads = None,
+) -> None:
+    """Learn which mentions belong together, for every language. It is used if it beats the rules."""
+    from kgemb.pipeline.coreference import train_coreference
+
+    trained = train_coreference(store, corpus, threads=threads)
+    print(f"{store}: {describe_coreference(trained.facts['coreference'])}")
+
+
+COMMANDS = (add_language, train_coreference)

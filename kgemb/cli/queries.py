@@ -40,6 +40,8 @@ def info(
         ("parser", summary["parser"] or "none"),
     ]
     rows += [(f"language {code}", describe_language(added)) for code, added in summary["languages"].items()]
+    if summary["coreference"]:
+        rows.append(("coreference", describe_coreference(summary["coreference"])))
     if held_out := summary["held_out"]:
         rows.append(
             ("held-out accuracy", f"{percent(held_out['accuracy'])} (prior {percent(held_out['prior'])})")
@@ -51,10 +53,18 @@ def info(
     print_rows(rows)
 
 
+def describe_coreference(measured: dict[str, Any]) -> str:
+    chosen = "the learned scorer" if measured["in_use"] else "the rules"
+    learned, rules = percent(measured["learned"]), percent(measured["rules"])
+    return f"{chosen} (held-out B-cubed: learned {learned}, rules {rules})"
+
+
 def describe_language(language: dict[str, Any]) -> str:
     parts = [f"{language[name]:,} {name}" for name in ("titles", "links", "translations")]
     if scores := language["mapping"]:
         parts.append(f"vectors mapped by {max(scores, key=scores.get)}")
+    if language.get("encoder"):
+        parts.append(f"encoder {language['encoder']}")
     return ", ".join(parts)
 
 

@@ -14,6 +14,8 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import grown
 from kgemb.features.cooccurrence import tally
 from kgemb.features.keys import EMPTY_KEY, extend, find
+from kgemb.features.nicknames import given_name
+from kgemb.features.spans import count_in, has_capital, may_name
 from kgemb.features.tokens import (
     JOINED,
     LOWER,
@@ -25,6 +27,7 @@ from kgemb.features.tokens import (
     form_key,
     span_keys,
 )
+from kgemb.features.wording import wording_of
 
 # A link; a later use that a link was carried to; the entity's name; that name without its qualifier; an alias
 LINK, CARRIED, TITLE, BARE, ALIAS = range(5)
@@ -120,6 +123,18 @@ def bare_stops(tokens: Tokens) -> np.ndarray:
                 stops[string] = token
                 break
     return stops
+
+
+def given_names(titles: Tokens, entity: np.ndarray) -> NameUses:
+    """Chinese calls 范冰冰 just 冰冰. `entity` owns each title, and is -1 for those to pass over."""
+    first, stop = titles.offsets[:-1], bare_stops(titles)
+    short = (stop - first >= 3) & (stop - first <= 4) & (entity >= 0)
+    chosen = np.flatnonzero(
+        short & (count_in(may_name(titles) & ~has_capital(titles), first, stop) == stop - first)
+    )
+    texts = titles.spans(first[chosen], stop[chosen]).texts(np.arange(len(chosen)))
+    chosen = chosen[[len(given_name(text, wording_of("zh")) or "") == 2 for text in texts]]
+    return NameUses.of(titles, stop[chosen] - 2, stop[chosen], entity[chosen], BARE)
 
 
 class Matches(NamedTuple):

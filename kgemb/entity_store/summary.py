@@ -33,6 +33,7 @@ def summarize(store: EntityStore) -> dict[str, Any]:
         "lang": facts["lang"],
         "parser": facts["parsers"][facts["lang"]],
         "languages": facts.get("languages", {}),
+        "coreference": facts.get("coreference"),
         "held_out": facts.get("held_out"),
         "settings": facts["settings"],
         "inputs": facts["inputs"],

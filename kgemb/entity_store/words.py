@@ -23,6 +23,8 @@ _TRUSTED = 5
 # A hint at an entity's kind is a word in one of these places. Its column is `word * HINT_KINDS + place`.
 OPENS_NAME, CLOSES_NAME, DESCRIBES = range(3)
 HINT_KINDS = 3
+# A glossary's word is a whole translation, or one word of a longer one, or one that titles suggest.
+TRANSLATES, IN_PHRASE, SUGGESTED = range(3)
 
 
 class WordCounts(NamedTuple):
@@ -96,6 +98,11 @@ class Words(NamedTuple):
         return cls(np.where(stop, -1, word), share, lower / (lower + capital + 1))
 
 
+def meanings(glossary: EntityStore, keys: np.ndarray) -> np.ndarray:
+    """The home word that each of these foreign words stands for, or -1."""
+    return slots_of(glossary.array("names.meaning", np.int32), glossary.lexicon("names").find(keys))
+
+
 def glossed(glossary: EntityStore, tokens: Tokens) -> Matches:
     """The text cut into the longest entries that have a meaning. This is what finds words in Chinese."""
     found = match_names(glossary, tokens)
@@ -123,6 +130,13 @@ def _translated(store: LanguageView, tokens: Tokens) -> Words:
     small[first[stop - first > 1]] = False
     word[small | (counted & (own.word < 0))] = -1
     return Words(word, np.maximum(share, small * _STOP_SHARE), np.maximum(lower_share, small * 0.95))
+
+
+def written(store: EntityStore, words: np.ndarray, capital: np.ndarray | bool = False) -> list[str]:
+    """The words as they mostly stand inside a sentence, or with a capital where that is asked for."""
+    capitals = (capital | (Words.numbered(store, words).lower_share < 0.5)).tolist()
+    texts = store.lexicon("words").spell(words)
+    return [text.capitalize() if flag else text for text, flag in zip(texts, capitals, strict=True)]
 
 
 def word_shares(store: EntityStore, words: np.ndarray) -> np.ndarray:

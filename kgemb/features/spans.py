@@ -6,15 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kgemb.corpus.records import Document
-from kgemb.features.tokens import CAPITALISED, LOWER, SPACE, UPPER, Tokens, word_keys
-
-MASCULINE = word_keys("he him his himself")
-FEMININE = word_keys("she her hers herself")
-NEUTER = word_keys("it its itself")
-PLURAL = word_keys("they them their theirs themselves")
-SPEAKER = word_keys("i me my mine myself we us our ours ourselves")
-HEARER = word_keys("you your yours yourself yourselves")
-PRONOUNS = np.concatenate([MASCULINE, FEMININE, NEUTER, PLURAL, SPEAKER, HEARER])
+from kgemb.features.tokens import CAPITALISED, CASELESS, LOWER, SPACE, UPPER, Tokens, span_keys, word_keys
+from kgemb.features.wording import PRONOUN_LISTS, wording_of
 
 
 class Spans(NamedTuple):
@@ -79,10 +72,18 @@ def has_capital(tokens: Tokens) -> np.ndarray:
     return (tokens.case == CAPITALISED) | (tokens.case == UPPER)
 
 
-def is_pronoun(tokens: Tokens, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def may_name(tokens: Tokens) -> np.ndarray:
+    """Words with a capital, and those of scripts that have none."""
+    return (tokens.case != LOWER) & ((tokens.case != CASELESS) | ~tokens.numeric)
+
+
+def is_pronoun(tokens: Tokens, first: np.ndarray, stop: np.ndarray, lang: str = "en") -> np.ndarray:
     """ "US" and "IT" are names."""
+    wording = wording_of(lang)
+    if not wording.spaced:
+        return among(span_keys(tokens, first, stop)[0], wording.keys(*PRONOUN_LISTS))
     single = (stop - first == 1) & (at_token(tokens.case, first) != UPPER)
-    return single & among(at_token(tokens.key, first), PRONOUNS)
+    return single & among(at_token(tokens.key, first), wording.keys(*PRONOUN_LISTS))
 
 
 def like_full_name(

@@ -6,6 +6,7 @@ Chinese and Japanese have a token for each character, and traditional characters
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,16 @@ class Tokens(NamedTuple):
         )
         return [text[start:stop] for start, stop in bounds]
 
+    def texts(self, strings: np.ndarray) -> list[str]:
+        """The folded text of these strings, with a space wherever something parted two tokens."""
+        some = self.selected(strings)
+        parted = np.append(False, some.start[1:] != some.end[:-1]).tolist()
+        words = [
+            " " * flag + word
+            for flag, word in zip(parted, some.spell(np.arange(len(some.key))), strict=False)
+        ]
+        return ["".join(words[first:stop]).lstrip() for first, stop in pairwise(some.offsets.tolist())]
+
     def locate(self, string: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first token and one past the last that each character span touches."""
         origin, wanted = self.owners().astype(np.int64) << 32, string.astype(np.int64) << 32
@@ -60,7 +71,11 @@ class Tokens(NamedTuple):
         return first, np.maximum(first, np.searchsorted(origin + self.start, wanted + end))
 
     def selected(self, strings: np.ndarray) -> "Tokens":
-        offsets, tokens = ranges(self.offsets[strings], self.offsets[strings + 1])
+        return self.spans(self.offsets[strings], self.offsets[strings + 1])
+
+    def spans(self, first: np.ndarray, stop: np.ndarray) -> "Tokens":
+        """Each span of tokens as a string of its own."""
+        offsets, tokens = ranges(first, stop)
         letter_offsets, letters = ranges(self.letter_offsets[tokens], self.letter_offsets[tokens + 1])
         return Tokens._make(
             [offsets, *(field[tokens] for field in self[1:-2]), letter_offsets, self.letters[letters]]
@@ -247,6 +262,16 @@ def span_keys(tokens: Tokens, first: np.ndarray, stop: np.ndarray) -> tuple[np.n
         names[span] = name_key(tokens, first[span], stop[span])
         forms[span] = form_key(tokens.case, tokens.gap, first[span], stop[span], names[span])
     return names, forms
+
+
+@njit(cache=True)
+def cut_keys(tokens: Tokens, chosen: np.ndarray, cut: int) -> np.ndarray:
+    """The key of each chosen token without its last `cut` letters. Short words stay whole."""
+    keys = np.empty(len(chosen), np.uint64)
+    for index, token in enumerate(chosen):
+        low, high = tokens.letter_offsets[token], tokens.letter_offsets[token + 1]
+        keys[index] = extend(EMPTY_KEY, tokens.letters, low, high - cut * (high - low > 3 + cut))
+    return keys
 
 
 def string_keys(strings: Sequence[str]) -> np.ndarray:

@@ -33,8 +33,12 @@ class Wording(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     indefinite: str = ""
     joining: str = ""  # What opens a phrase or clause after a noun.
     conjunctions: str = ""
+    copulas: str = ""
     calendar: str = ""
-    surnames: str = ""  # Where they stand first and no space follows.
+    # Where names have no spaces: the surnames that open one, and what stands before and after a part of one.
+    surnames: str = ""
+    familiar: str = ""
+    titles: str = ""
 
     def words(self, *lists: str) -> list[str]:
         return [word for name in lists for word in getattr(self, name).split()]

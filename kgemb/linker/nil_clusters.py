@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
 from kgemb.corpus.records import Document
+from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.spellings import acronym_keys
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
@@ -24,18 +26,23 @@ Name = tuple[int, ...]
 
 
 def assign_nil_ids(
-    store: EntityStore, linked: Sequence[tuple[Document, list[Link]]]
+    store: EntityStore, linked: Sequence[tuple[Document, list[Link]]], lang: str | None = None
 ) -> Sequence[tuple[Document, list[Link]]]:
-    """Set `nil_id` on every NIL link: "NIL1", "NIL2" and so on, in order of appearance."""
+    """Set `nil_id` on every NIL link: "NIL1", "NIL2" and so on, in order of appearance.
+
+    `lang` is the language of documents that name none.
+    """
     topics = [
         topic
-        for batch in in_batches(d for d, _ in linked)
-        for topic in unit(Text(store, batch).document_vectors())
+        for language, run in groupby((d for d, _ in linked), lambda document: document.lang or lang)
+        for batch in in_batches(run)
+        for topic in unit(Text(in_language(store, language), batch).document_vectors())
     ]
     bearers: dict[Name, list[tuple[str, np.ndarray]]] = defaultdict(list)
     count = 0
-    for (_, links), topic in zip(linked, topics, strict=True):
-        for name, group in _within_document([link for link in links if link.entity is None]):
+    for (document, links), topic in zip(linked, topics, strict=True):
+        unknown = [link for link in links if link.entity is None]
+        for name, group in _within_document(unknown, document.lang or lang or store.facts["lang"]):
             earlier = bearers[name] if name else []
             likeness = [float(topic @ other) if topic.any() and other.any() else 1.0 for _, other in earlier]
             if earlier and (len(name) > 1 or max(likeness) >= _ALIKE):
@@ -49,14 +56,14 @@ def assign_nil_ids(
     return linked
 
 
-def _within_document(links: list[Link]) -> list[tuple[Name, list[Link]]]:
+def _within_document(links: list[Link], lang: str) -> list[tuple[Name, list[Link]]]:
     """Groups of one document's links, each under its fullest name. Pronouns alone have the empty name."""
     tokens = tokenize([link.text for link in links])
     first, stop = tokens.offsets[:-1], tokens.offsets[1:]
     keys, acronyms, pronoun = (
         span_keys(tokens, first, stop)[0],
         acronym_keys(tokens, first, stop)[0],
-        is_pronoun(tokens, first, stop),
+        is_pronoun(tokens, first, stop, lang),
     )
     fullest: dict[int, tuple[Name, int]] = {}
     for index, link in enumerate(links):

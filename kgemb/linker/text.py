@@ -1,17 +1,22 @@
 """A batch of documents, tokenized and looked up in a store once for all later steps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from kgemb.corpus.records import Document
+from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.names import Matches, match_names
 from kgemb.entity_store.store import EntityStore
-from kgemb.entity_store.words import Words, idf
+from kgemb.entity_store.words import Words, idf, meanings
 from kgemb.features.bags import Bag, distinct
+from kgemb.features.parsers import load_parser
 from kgemb.features.spans import has_capital
-from kgemb.features.tokens import tokenize
+from kgemb.features.tokens import string_keys, tokenize
+from kgemb.features.trees import Trees
+from kgemb.features.wording import wording_of
 from kgemb.linker.products import sum_rows
 
 # A long document counts as several sections, which keeps the cost of document-wide signals linear.
@@ -22,6 +27,7 @@ class Text:
     def __init__(self, store: EntityStore, documents: Sequence[Document]) -> None:
         self.store = store
         self.documents = documents
+        self.wording = wording_of(store.facts["lang"])
         self.tokens = tokenize([document.text for document in documents])
         self.words = Words.of(store, self.tokens)
         self.capital = has_capital(self.tokens)
@@ -43,6 +49,16 @@ class Text:
     @cached_property
     def matches(self) -> Matches:
         return match_names(self.store, self.tokens)
+
+    def parse(self, sentences: list[str]) -> Trees:
+        """By the language's parser. Foreign lemmas are translated, so that their patterns are the store's."""
+        store = self.store
+        trees = load_parser(store.facts["parsers"][store.facts["lang"]]).parse(sentences)
+        if not isinstance(store, LanguageView):
+            return trees
+        meaning, lemmas = meanings(store.glossary, string_keys(trees.lemmas)), np.array(trees.lemmas, object)
+        lemmas[meaning >= 0] = store.lexicon("words").spell(meaning[meaning >= 0])
+        return replace(trees, lemmas=lemmas.tolist())
 
     def word_bag(
         self, rows: np.ndarray, words: np.ndarray, size: int, weights: np.ndarray | None = None

@@ -15,12 +15,21 @@ from kgemb.entity_store.names import CARRIED, LINK, NameUses
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words
 from kgemb.features.cooccurrence import rank_in_group
-from kgemb.features.spans import Spans, at_token, count_in, has_capital, is_pronoun, like_full_name
-from kgemb.features.tokens import SENTENCE, SPACE, Tokens, tokenize, word_keys
+from kgemb.features.spans import (
+    Spans,
+    among,
+    at_token,
+    count_in,
+    has_capital,
+    is_pronoun,
+    like_full_name,
+    may_name,
+)
+from kgemb.features.tokens import SENTENCE, SPACE, Tokens, tokenize
+from kgemb.features.wording import wording_of
 
 # So that one long page does not speak for an entity.
 _MOST_CARRIED, _MOST_FOR_SUBJECT = 6, 40
-_HE, _SHE = word_keys("he she")
 SHARED_PARTS = ("lexicon.words", "words.", "entities.")
 
 
@@ -34,13 +43,13 @@ class Evidence(NamedTuple):
     entity: np.ndarray
     links: int
 
-    def name_uses(self, documents: Sequence[Document]) -> NameUses:
+    def name_uses(self, documents: Sequence[Document], lang: str = "en") -> NameUses:
         # Tokenized on their own, since a link may begin or end inside a word.
         tokens = tokenize(self.spans.texts(documents))
         first, stop = tokens.offsets[:-1], tokens.offsets[1:]
         uses = NameUses.of(tokens, first, stop, self.entity, LINK)
         uses.kind[self.links :] = CARRIED
-        return uses.where(~is_pronoun(tokens, first, stop))
+        return uses.where(~is_pronoun(tokens, first, stop, lang))
 
 
 def gather_evidence(store: EntityStore, documents: Sequence[Document], rows: Mapping[str, int]) -> Evidence:
@@ -78,10 +87,16 @@ def _carry(
     titles: Tokens,
 ) -> tuple[Spans, np.ndarray]:
     capital, owner = has_capital(tokens), tokens.owners()
-    he, she = (np.bincount(owner[tokens.key == key], minlength=len(subject)) for key in (_HE, _SHE))
+    wording = wording_of(store.facts["lang"])
+    # Only where they can mean nothing but a person.
+    masculine, feminine = (
+        among(tokens.key, wording.keys(name)[: int(not wording.things_have_gender)])
+        for name in ("masculine", "feminine")
+    )
+    he, she = (np.bincount(owner[flags], minlength=len(subject)) for flags in (masculine, feminine))
     uses, document, is_person = _subject_names(store, subject, titles, np.maximum(he, she) >= 3)
     own = np.count_nonzero(subject >= 0)
-    named = count_in(capital, links.first, links.stop) > 0
+    named = count_in(may_name(tokens), links.first, links.stop) > 0
     named &= (links.stop - links.first > 1) | (at_token(words.lower_share, links.first) < 0.8)
     full = like_full_name(tokens, words.lower_share, links.first, links.stop)
     full &= at_token(words.lower_share, links.stop - 1) < 0.5
@@ -114,7 +129,7 @@ def _carry(
     opens = np.roll(tokens.gap == SENTENCE, 1) & (np.roll(words.lower_share, 1) > 0.5)
     alone = (target >= 0) & ~joins[found.stop] & ~(joins[found.first] & ~opens[found.first])
     first, stop, target = found.first[alone], found.stop[alone], target[alone]
-    pronouns = np.flatnonzero(is_person[owner] & (tokens.key == np.where(he > she, _HE, _SHE)[owner]))
+    pronouns = np.flatnonzero(is_person[owner] & np.where((he > she)[owner], masculine, feminine))
     first, stop, target = (
         np.append(first, pronouns),
         np.append(stop, pronouns + 1),

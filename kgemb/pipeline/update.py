@@ -8,7 +8,7 @@ import numpy as np
 
 from kgemb.corpus import Document
 from kgemb.entity_store.lookup import unknown_entity
-from kgemb.entity_store.store import EntityStore, writing
+from kgemb.entity_store.store import EntityStore, as_store, writing
 from kgemb.errors import KgembError
 from kgemb.pipeline.build import PathLike, as_sources, read_tables
 from kgemb.pipeline.combining import with_combined
@@ -39,7 +39,7 @@ def add(
     sources = as_sources(corpus)
     if not sources and entities is None and relations is None:
         raise KgembError("There is nothing to add. Give a corpus, --entities or --relations.")
-    tables = read_tables(entities, relations)
+    tables = read_tables(entities, relations, as_store(store).facts["lang"])
 
     def change(old: EntityStore, settings: Settings) -> EntityStore:
         with workspace(settings, progress) as work:

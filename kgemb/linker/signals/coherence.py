@@ -5,7 +5,7 @@ import numpy as np
 from kgemb.entity_store.counts import shared_cells, values_at
 from kgemb.entity_store.store import EntityStore
 from kgemb.features.bags import Bag
-from kgemb.features.spans import count_in, has_capital
+from kgemb.features.spans import count_in, may_name
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.products import dots
@@ -71,7 +71,7 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "antecedent_nil": values_at(nil, antecedent),
         "section_nil": among_others(nil),
         "section_lower": among_others(
-            count_in(has_capital(surface), surface.offsets[:-1], surface.offsets[1:]) == 0
+            count_in(may_name(surface), surface.offsets[:-1], surface.offsets[1:]) == 0
         ),
         "section_repeats": among_others(
             np.bincount(batch.clusters.of_mention[batch.asked_mentions], minlength=batch.size) > 1

@@ -62,7 +62,7 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
             -15, 0
         )
         / 5,
-        "name_share_of_entity": uses[:, NAME, LINK] / (links + 1),
+        "name_share_of_entity": np.minimum(uses[:, NAME, LINK] / (links + 1), 1),
         "link_probability": np.sqrt(link_probability(store, name, 0.2))[pairs.cluster],
         "occurrences": _log(values_at(store.array("names.occurrences"), name))[pairs.cluster],
         "rivals": _log(pairs.sum(own[:, NAME] > 0))[pairs.cluster],

@@ -3,8 +3,12 @@
 import numpy as np
 
 from kgemb.entity_store import names, spellings
+from kgemb.entity_store.counts import values_at
+from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.spans import at_token, count_in, has_capital
+from kgemb.entity_store.vectors import slots_of
+from kgemb.entity_store.words import Words
+from kgemb.features.spans import at_token, count_in, may_name
 from kgemb.features.tokens import SENTENCE, SPACE, UPPER, Tokens
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.candidates import FORM, NAME, VARIANT
@@ -36,8 +40,7 @@ _NEAR = 15
 
 
 def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
-    pairs, surface, text = batch.pairs, batch.surface, batch.text
-    titles = store.spellings.selected(store.array("entities.title", np.int32)[batch.entities])
+    pairs, text, cluster = batch.pairs, batch.text, batch.pairs.cluster
     head = batch.spans.where(batch.clusters.head)
     window = np.array(
         [
@@ -46,22 +49,18 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
             batch.cluster_section,
         ]
     )
-    rarities = _rarities(store, surface), _rarities(store, titles)
-    compared = compare(
-        surface,
-        titles,
-        *rarities,
-        names.bare_stops(titles),
-        pairs.offsets,
-        batch.slot,
-        text.tokens.key,
-        text.token_sections,
-        window,
-    )
+    # `said` gives each pair its string of `surface`: the mention, or for foreign text a reading of it.
+    if isinstance(store, LanguageView) and pairs.rendered:
+        surface, said = pairs.rendered.readings, pairs.readings()
+        compared, lower_shares = _compare_readings(batch, store, said, window)
+    else:
+        surface, said, lower_shares = batch.surface, cluster, batch.surface_words.lower_share
+        titles = _titles(store, batch.entities)
+        compared = _compare(batch, surface, titles, pairs.offsets, batch.slot, text.tokens.key, window)
     scores = dict(zip(COMPARED, compared.T, strict=True))
-    first, stop, cluster = surface.offsets[:-1], surface.offsets[1:], pairs.cluster
-    lower = count_in(has_capital(surface), first, stop) == 0
-    lower_share = at_token(batch.surface_words.lower_share, stop - 1)
+    first, stop = surface.offsets[:-1], surface.offsets[1:]
+    lower = count_in(may_name(surface), first, stop) == 0
+    lower_share = at_token(lower_shares, stop - 1)
     matched = np.maximum(pairs.uses[:, NAME].any(axis=1), 0.8 * pairs.uses[:, VARIANT].any(axis=1))
     unseen_form = ~pairs.uses[:, FORM].any(axis=1) & ~pairs.uses[:, VARIANT, names.LINK].astype(bool)
     joined = text.tokens.gap <= SPACE
@@ -76,18 +75,64 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "likeness": np.maximum(pairs.likeness, matched),
         "inherited": pairs.inherited,
         "given": pairs.given,
-        "everyday_word": (lower & (stop - first == 1) & (lower_share > 0.1))[cluster] & unseen_form,
-        "words": np.log1p(np.minimum(stop - first, 12))[cluster] / 2,
-        "lower": lower[cluster],
-        "upper": (at_token(surface.case, first) == UPPER)[cluster],
-        "numeric": (count_in(surface.numeric, first, stop) / np.maximum(stop - first, 1))[cluster],
-        "lower_share": lower_share[cluster],
+        "everyday_word": (lower & (stop - first == 1) & (lower_share > 0.1))[said] & unseen_form,
+        "words": np.log1p(np.minimum(stop - first, 12))[said] / 2,
+        "lower": lower[said],
+        "upper": (at_token(surface.case, first) == UPPER)[said],
+        "numeric": (count_in(surface.numeric, first, stop) / np.maximum(stop - first, 1))[said],
+        "lower_share": lower_share[said],
         "person": batch.clusters.person[cluster],
         "capital_before": at_token(joined, head.first)[cluster]
         & at_token(text.capital, head.first - 1)[cluster],
         "capital_after": np.append(joined & text.capital, False)[head.stop][cluster],
         "opens_sentence": at_token(text.tokens.gap, head.first)[cluster] == SENTENCE,
     }
+
+
+def _titles(store: EntityStore, rows: np.ndarray) -> Tokens:
+    return store.spellings.selected(store.array("entities.title", np.int32)[rows])
+
+
+def _compare(
+    batch: CandidateBatch,
+    surface: Tokens,
+    titles: Tokens,
+    offsets: np.ndarray,
+    slot: np.ndarray,
+    words: np.ndarray,
+    window: np.ndarray,
+) -> np.ndarray:
+    rarities, sections = (
+        (_rarities(batch.store, side) for side in (surface, titles)),
+        batch.text.token_sections,
+    )
+    return compare(
+        surface, titles, *rarities, names.bare_stops(titles), offsets, slot, words, sections, window
+    )
+
+
+def _compare_readings(
+    batch: CandidateBatch, store: LanguageView, said: np.ndarray, window: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A foreign name is compared with the foreign title, and a translated one with the home title.
+
+    Also gives how often each token of the readings is written small.
+    """
+    pairs, text = batch.pairs, batch.text
+    assert pairs.rendered is not None
+    readings, own = pairs.rendered.readings, pairs.rendered.own
+    foreign = (said < own) & (slots_of(store.titles.array("entities.title", np.int32), pairs.entity) >= 0)
+    translated = values_at(store.lexicon("words").keys, text.words.word)
+    compared = np.empty((len(said), len(COMPARED)), np.float32)
+    for source, chosen, words in (
+        (store.titles, np.flatnonzero(foreign), text.tokens.key),
+        (store, np.flatnonzero(~foreign), np.where(translated > 0, translated, text.tokens.key)),
+    ):
+        each, around = np.arange(len(chosen) + 1), np.ascontiguousarray(window[:, pairs.cluster[chosen]])
+        sides = readings.selected(said[chosen]), _titles(source, pairs.entity[chosen])
+        compared[chosen] = _compare(batch, *sides, each, each[:-1], words, around)
+    shares = (Words.of(side, readings).lower_share for side in (store, store.home))
+    return compared, np.where(readings.owners() < own, *shares)
 
 
 def _rarities(store: EntityStore, tokens: Tokens) -> np.ndarray:

@@ -7,10 +7,13 @@ from kgemb.corpus.bilingual import Title, read_dictionary, read_titles
 from kgemb.entity_store.languages import with_layer
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
+from kgemb.features.encoder import encoder_reference
 from kgemb.features.parsers import parser_reference
-from kgemb.features.wording import language_code
+from kgemb.features.wording import language_code, wording_of
 from kgemb.pipeline.build import as_sources
-from kgemb.pipeline.languages.glossary import oriented, with_glosses
+from kgemb.pipeline.languages.encoded import induced_dictionary, with_encoded_words
+from kgemb.pipeline.languages.glossary import oriented, sides_of, title_pairs, with_glosses
+from kgemb.pipeline.languages.sounds import with_sounds
 from kgemb.pipeline.languages.titles import count_corpus, title_rows, with_titles
 from kgemb.pipeline.languages.word_space import with_mapped_vectors
 from kgemb.pipeline.settings import Settings
@@ -26,6 +29,7 @@ def add_language(
     *,
     titles: Any = None,
     dictionary: Any = None,
+    encoder: str | None = None,
     parser: str | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -34,11 +38,13 @@ def add_language(
 
     `corpus` holds documents in that language, with or without links. `titles` and `dictionary` are each a
     path, a data frame or pairs, with the foreign side first. Each of the three is optional.
+    `encoder` is a multilingual sentence-transformers model, by its Hugging Face name or its folder.
     """
     code = language_code(lang)
     if not re.fullmatch("[a-z]{2,3}", code):
         raise KgembError(f'"{lang}" is no language code. Give one of two or three letters, such as "fr".')
     reference = None if parser in (None, "none") else parser_reference(str(parser))
+    model = None if encoder is None else encoder_reference(str(encoder))
 
     def change(old: EntityStore, settings: Settings) -> EntityStore:
         home = language_code(old.facts["lang"])
@@ -51,7 +57,12 @@ def add_language(
             read = read_corpus(as_sources(corpus), work)
             uses, glossary = count_corpus(old, read, named, rows, work)
             names = with_titles(old, named, rows, uses, read.shards, work)
-            glossary = with_glosses(glossary, old, pairs, named, rows)
+            if model:
+                with work.task("encoding"):
+                    glossary = with_encoded_words(glossary, old, model)
+                    pairs = pairs or induced_dictionary(glossary, old, model)
+            sides = sides_of(pairs), title_pairs(old, named, rows)
+            glossary = with_sounds(with_glosses(glossary, old, *sides, wording_of(code).spaced), sides)
             glossary, mapping = with_mapped_vectors(glossary, old, read.shards, work)
         language = {
             "titles": int((rows >= 0).sum()),
@@ -59,6 +70,8 @@ def add_language(
             "translations": int((glossary.array("names.meaning") >= 0).sum()),
             "words_seen": glossary.facts.get("words_seen", 0),
             "mapping": mapping,
+            "encoder": model,
+            "encoded_for": len(old.spellings.key),
         }
         new = with_layer(with_layer(old, f"{code}/titles", names), f"{code}/glossary", glossary)
         return new.changed(

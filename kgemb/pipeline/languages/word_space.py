@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
-from kgemb.entity_store.words import Words
+from kgemb.entity_store.words import Words, meanings
 from kgemb.factorize import ppmi
 from kgemb.factorize.mapping import best_mapping
 from kgemb.features.cooccurrence import neighbors_in_group, tally
@@ -30,9 +29,7 @@ def with_mapped_vectors(
     words = Words.numbered(glossary, np.arange(len(totals)))
     kept = strongest(totals * (words.word >= 0), _MOST_WORDS, _LEAST_COUNT)
     keys = glossary.lexicon("words").keys[kept]
-    meaning = (
-        values_at(glossary.array("names.meaning", np.int32) + 1, glossary.lexicon("names").find(keys)) - 1
-    )
+    meaning = meanings(glossary, keys)
     # Names are mostly spelt alike, and so tie the spaces together even with no dictionary.
     alike = np.where(words.lower_share[kept] < 0.5, store.lexicon("words").find(keys), -1)
     meaning = np.where(meaning >= 0, meaning, alike)

@@ -22,6 +22,7 @@ from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
 from kgemb.pipeline.inputs import cached_corpus, cached_regrouping, checksums
 from kgemb.pipeline.learning import labelled, with_ranker
 from kgemb.pipeline.mining.rounds import with_unlabelled
+from kgemb.pipeline.neural import check_neural, with_reranker
 from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings, load_settings
@@ -69,8 +70,9 @@ def build(
     settings = load_settings(
         job, lang=lang, parser=parser, seed=seed, threads=threads, memory=memory, scheduler=scheduler
     )
-    if neural and settings.neural is None:
-        settings.neural = {}
+    if neural or settings.neural is not None:
+        settings.neural = settings.neural or {}
+        check_neural(settings.neural)
     folder, sources, raw_sources = Path(out).resolve(), as_sources(corpus), as_sources(unlabelled)
     if not sources and entities is None and relations is None:
         raise KgembError("There is nothing to build from. Give a corpus, --entities or --relations.")
@@ -179,9 +181,7 @@ def _run_stages(
     place = partial(with_setting, held_out=teaching, shards=[*main, *unlabelled], work=work)
     store = work.stage("setting", list(keys.values()), store, place)
     if settings.neural is not None:
-        from kgemb.pipeline.neural import with_reranker
-
-        rerank = partial(with_reranker, documents=teaching, work=work)
+        rerank = partial(with_reranker, documents=documents, shards=main, work=work)
         store = work.stage("neural", (keys["setting"], settings.neural), store, rerank)
     store = work.stage("measure", list(keys.values()), store, partial(_measured, documents=measuring))
     # Apart, so that each gives its memory back before the next begins.

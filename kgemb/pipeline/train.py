@@ -12,6 +12,7 @@ from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import PathLike, as_sources
 from kgemb.pipeline.counting import Knowledge, Labels
 from kgemb.pipeline.learning import collect_examples, epochs_for, labelled, rehearsal
+from kgemb.pipeline.neural import check_neural, with_reranker
 from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import read_corpus, split
@@ -33,6 +34,8 @@ def train(
     """Write the adapted store to `out`, and open it. The documents should be new to the store."""
     old, folder = as_store(store), Path(out)
     files.check_writable(folder)
+    if neural:
+        check_neural({})
     adapt = partial(_adapted, sources=as_sources(corpus), neural=neural, progress=progress)
     if old.path and folder.exists() and folder.samefile(old.path):
         return rewrite(old, adapt, threads)
@@ -61,7 +64,5 @@ def _adapted(
         old = old.changed({"ranker": ranker, "rehearsal": rehearsal(examples)}, held_out=None)
         old = with_setting(old, documents, read.shards, work)
         if neural:
-            from kgemb.pipeline.neural import with_reranker
-
-            old = with_reranker(old, documents, work)
+            old = with_reranker(old, documents, read.shards, work)
         return absorb(old, read, read.shards, Knowledge(), work, move_mentioned=True)

@@ -1,0 +1,60 @@
+"""Networks that re-rank the mentions of which the light linker is unsure. Importing this loads no torch."""
+
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit
+
+from kgemb.entity_store.store import EntityStore
+from kgemb.errors import KgembError, KgembWarning, import_extra
+from kgemb.linker.neural.kinds import READERS, shortlist_for
+from kgemb.linker.rounds import Ranking
+
+if TYPE_CHECKING:
+    from kgemb.linker.neural.network import Network
+
+
+def require_extra() -> None:
+    for module in ("torch", "safetensors"):
+        import_extra(module, "neural")
+
+
+class Reranker:
+    """Those of these `kinds` of network that the store has."""
+
+    def __init__(self, store: EntityStore, kinds: Iterable[str] = READERS) -> None:
+        self.networks = {kind: _network(store, kind) for kind in kinds if kind in store.facts["neural"]}
+
+    def rerank(self, ranking: Ranking) -> None:
+        for kind, network in self.networks.items():
+            if (shortlist := shortlist_for(kind, ranking)).size:
+                cases, change = READERS[kind](shortlist), np.zeros_like(ranking.scores)
+                change[shortlist.positions], absent = (
+                    v.cpu().numpy() for v in network.judge(cases, ranking.batch.store)
+                )
+                ranking.adjust("neural", change)
+                ranking.absent_shares[shortlist.clusters] = expit(cases.of_case["absent"] + absent)
+
+
+def _network(store: EntityStore, kind: str) -> "Network":
+    from kgemb.linker.neural.network import Network
+
+    return Network.of(store, kind)
+
+
+def reranker_of(store: EntityStore) -> Reranker:
+    return store.cached("reranker", lambda: _checked(store))
+
+
+def _checked(store: EntityStore) -> Reranker:
+    require_extra()
+    name = store.path or "STORE"
+    train = f"kgemb train {name} LABELLED... --neural --out STORE2"
+    if "neural" not in store.facts:
+        raise KgembError(f"{name} has no neural re-ranker. Build it again with --neural, or run: {train}")
+    if not store.facts["neural"]:
+        message = f"{name} had too few labels to train a re-ranker, so the light links stand. Run: {train}"
+        warnings.warn(message, KgembWarning, stacklevel=2)
+    return Reranker(store)

@@ -48,9 +48,13 @@ def fit_ranker(
     seed: int,
     threads: int | None,
     drop: bool = True,
-    pull: float = _PULL,
+    pull: tuple[float, float] = (_PULL, _PULL),
+    rate: float = _RATE,
 ) -> Ranker:
-    """Adam on the cross-entropy. With few examples the result stays near `start`."""
+    """Adam on the cross-entropy. With few examples the result stays near `start`.
+
+    `pull` holds the linear weights there, and the network's.
+    """
     if not examples.size:
         return start
     rng = np.random.default_rng(seed)
@@ -74,14 +78,16 @@ def fit_ranker(
                 gradients[lane] = gradient(ranker, some)  # noqa: B023
 
             workers.each(run, _LANES)
-            rate = _RATE * min(step / 20, 1) * (1 - (step - 1) / len(batches))
+            pace = rate * min(step / 20, 1) * (1 - (step - 1) / len(batches))
             for weights, home, mean, square, *parts in zip(
                 ranker, start, means, squares, *gradients, strict=True
             ):
-                slope = sum(parts) / len(batch) + (weights - home) * (pull / examples.size)
+                slope = sum(parts) / len(batch) + (weights - home) * (
+                    pull[weights is not ranker.linear] / examples.size
+                )
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope - square)
-                weights -= rate * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
+                weights -= pace * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
     return ranker
 
 

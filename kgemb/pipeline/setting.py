@@ -9,6 +9,7 @@ from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.linker import Linker, in_batches
+from kgemb.linker.ranker import Ranker
 from kgemb.linker.rounds import Ranking, rank_batch
 from kgemb.linker.setting import focus
 from kgemb.linker.setting.focal import FocalModel, Observed, fit_focal
@@ -26,18 +27,22 @@ from kgemb.pipeline.workspace import Workspace, open_shared
 
 # So much text is turned into threads, and so much into sentences with a focus.
 _THREAD_CHARS, _FOCUS_CHARS = 9_000_000, 3_000_000
-_EPOCHS, _REHEARSED = 4, 4000
-# How firmly each ranker is held to its start. Made-up anaphors are the least like real ones.
-_PULL = {"focus": 50, "parent": 100, "reference": 1200}
+_EPOCHS, _RATE, _REHEARSED = 4, 0.02, 4000
+# How firmly each ranker's linear weights and network are held. Made-up anaphors are the least like real ones.
+_PULL = {"focus": (2, 100), "parent": (10, 100), "reference": (100, 1500)}
 
 
 def with_setting(
-    store: EntityStore, held_out: Sequence[Document], shards: Sequence[Shard], work: Workspace
+    store: EntityStore,
+    held_out: Sequence[Document],
+    shards: Sequence[Shard],
+    work: Workspace,
+    unlabelled: Sequence[Shard] = (),
 ) -> EntityStore:
-    """`held_out` has labels that the store's counts have not seen. `shards` hold the rest of the text."""
+    """`held_out` has labels that the store's counts have not seen. The shards hold the rest of the text."""
     if not len(store):
         return store
-    found = survey(store, held_out, shards, work)
+    found = survey(store, held_out, shards, unlabelled, work)
     if "pronouns.base" not in store.parts:
         store = with_pronouns(store, found.described, found.pronouns)
     rng, pages = np.random.default_rng(work.settings.seed), [d for d in held_out if d.parent is None]
@@ -120,14 +125,19 @@ def _examples(
     return found
 
 
+def fit_round(name: str, start: Ranker, examples: Examples, seed: int) -> Ranker:
+    return fit_ranker(
+        start, examples, epochs_for(examples, _EPOCHS), seed, 1, drop=False, pull=_PULL[name], rate=_RATE
+    )
+
+
 def _with_rankers(store: EntityStore, collected: dict[str, list[Examples]], work: Workspace) -> EntityStore:
     for name, parts in collected.items():
         if not any(part.size for part in parts):
             continue
         remembered, seed = store.arrays(f"{name}_rehearsal"), work.settings.seed
         examples = Examples.join([*parts, *([Examples(**remembered)] if remembered else [])])
-        epochs = epochs_for(examples, _EPOCHS)
-        ranker = fit_ranker(ranker_of(store, name), examples, epochs, seed, 1, drop=False, pull=_PULL[name])
+        ranker = fit_round(name, ranker_of(store, name), examples, seed)
         store = store.changed(
             {f"{name}_ranker": ranker, f"{name}_rehearsal": rehearsal(examples, _REHEARSED)}
         )

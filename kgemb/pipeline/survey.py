@@ -13,7 +13,7 @@ from kgemb.entity_store.entities import Strings
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError, KgembWarning
 from kgemb.features.tokens import string_keys, tokenize
-from kgemb.features.wording import wording_of
+from kgemb.features.wording import language_code, wording_of
 from kgemb.linker.linker import Linker, in_batches
 from kgemb.linker.setting.pronouns import count_pronouns
 from kgemb.linker.threads import name_of
@@ -43,10 +43,19 @@ class _Part(NamedTuple):
 
 
 def survey(
-    store: EntityStore, held_out: Sequence[Document], shards: Sequence[Shard], work: Workspace
+    store: EntityStore,
+    held_out: Sequence[Document],
+    labelled: Sequence[Shard],
+    raw: Sequence[Shard],
+    work: Workspace,
 ) -> Survey:
+    """Labels in the `raw` shards are not read."""
+    shards = [*labelled, *raw]
     lang, quota = store.facts["lang"], _CHARS // max(len(shards), 1)
-    tasks = ((shard, work.folder, lang, quota, _MOST_DESCRIBED // len(shards) + 1) for shard in shards)
+    tasks = (
+        (shard, n >= len(labelled), work.folder, lang, quota, _MOST_DESCRIBED // len(shards) + 1)
+        for n, shard in enumerate(shards)
+    )
     parts = list(work.map("survey", _survey_shard, tasks, len(shards)))
     descriptions = Strings(store.entities.table["description"])
     rows = np.flatnonzero(descriptions.lengths() > 0)
@@ -75,8 +84,12 @@ def _pronouns(texts: list[str], lang: str) -> np.ndarray:
     return count_pronouns(tokenize([text[:_LEAD_CHARS] for text in texts]), wording_of(lang))
 
 
-def _survey_shard(shard: Shard, folder: Path, lang: str, chars: int, most_pages: int) -> _Part:
-    documents = [document for document in shard.documents(folder) if document.lang in (None, lang)]
+def _survey_shard(shard: Shard, raw: bool, folder: Path, lang: str, chars: int, most_pages: int) -> _Part:
+    documents = [
+        document for document in shard.documents(folder) if language_code(document.lang or lang) == lang
+    ]
+    if raw:
+        documents = [structs.replace(document, entity=None, mentions=None) for document in documents]
     pages = [document for document in documents if document.entity][:most_pages]
     bare = [d for d in documents if not d.entity and all(m.entity is UNSET for m in d.mentions or ())]
     bare.sort(key=lambda document: document.parent is None)

@@ -19,10 +19,10 @@ from kgemb.features.tokens import span_keys
 from kgemb.pipeline.counting import labels_in
 from kgemb.pipeline.evidence import Evidence, gather_evidence
 
-AS_WRITTEN, AS_NEWS = 0.5, 0.35
+AS_WRITTEN, AS_NEWS = 0.5, 0.3
 SHORTENED, MISSPELT, SHOUTED, LOWERED = 0.5, 0.015, 0.015, 0.08
 # Outside a wiki, text dwells on better-known things: how often the others' mentions are kept.
-OBSCURE, UNKNOWN = 0.35, 0.15
+OBSCURE, UNKNOWN, PHRASES_IN_NEWS = 0.35, 0.15, 0.15
 
 
 class Use(NamedTuple):
@@ -59,13 +59,14 @@ def restyle(store: EntityStore, documents: Sequence[Document], rng: np.random.Ge
     restyled = []
     for page in read_pages(store, documents, rng):
         style, document = rng.random(), page.document
-        page = page._replace(uses=[use for use in page.uses if use.kept])
+        uses = [use for use in page.uses if use.kept]
         if style < AS_WRITTEN or document.trees:
             restyled.append(document)
         elif style < AS_WRITTEN + AS_NEWS:
-            restyled.append(_reworded(document.text, page.uses, 0, len(document.text), rng))
+            uses = [use for use in uses if use.named or rng.random() < PHRASES_IN_NEWS]
+            restyled.append(_reworded(document.text, uses, 0, len(document.text), rng))
         else:
-            restyled += _loose_sentences(page, rng)
+            restyled += _loose_sentences(page._replace(uses=uses), rng)
     return restyled
 
 
@@ -97,8 +98,8 @@ def read_pages(store: EntityStore, documents: Sequence[Document], rng: np.random
     )
     fame = np.minimum(np.log1p(spellings.popularity(store, rows)) / 5, 1)
     kept = (rng.random(len(ids)) < np.where(rows < 0, UNKNOWN, OBSCURE + (1 - OBSCURE) * fame))[entity]
-    kept &= ~_duplicates(store, evidence, rows[entity])
-    kept &= named | ((np.arange(spans.size) < links) & (rng.random(spans.size) < 0.15))
+    kept &= ~_wiki_habits(store, evidence, rows[entity], named)
+    kept &= named | (np.arange(spans.size) < links)
     names = _short_names(
         store, documents, evidence, rows[entity], named & (rng.random(len(ids)) < SHORTENED)[entity], rng
     )
@@ -116,10 +117,11 @@ def read_pages(store: EntityStore, documents: Sequence[Document], rng: np.random
     ]
 
 
-def _duplicates(store: EntityStore, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
-    """Links to a bare title that a better-known entity also goes by.
+def _wiki_habits(store: EntityStore, evidence: Evidence, rows: np.ndarray, named: np.ndarray) -> np.ndarray:
+    """Links that only a wiki's editor would make.
 
-    Typing a name between brackets makes these, whether or not the page is the right one.
+    One goes to a bare title that a better-known entity also goes by, as any name typed between brackets
+    does. Another leads from a plain word to further reading, as from "economy" to "Economy of India".
     """
     spans, links = evidence.spans, store.array("entities.links")
     cells = store.counts("names").cells(
@@ -133,7 +135,10 @@ def _duplicates(store: EntityStore, evidence: Evidence, rows: np.ndarray) -> np.
         )
         > 0
     )
-    return titled & outshone & (store.counts("profiles").total(rows) == 0)
+    own = cells.sums(cells.data * (entity == rows[cells.row]))
+    called = cells.sums((entity == rows[cells.row]) & (kind >= TITLE)) > 0
+    further_reading = ~named & ~called & (own < 0.2 * cells.sums())
+    return further_reading | (titled & outshone & (store.counts("profiles").total(rows) == 0))
 
 
 def _short_names(

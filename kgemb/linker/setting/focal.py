@@ -13,6 +13,7 @@ from kgemb.entity_store.counts import shared_cells, values_at
 from kgemb.entity_store.store import EntityStore, as_store
 from kgemb.features.bags import Bag, distinct
 from kgemb.features.spans import at_token
+from kgemb.features.tokens import ranges
 from kgemb.linker.setting import paths
 from kgemb.linker.setting.geography import Geography
 from kgemb.linker.setting.paths import CO_TYPE, NEAR, OTHER, SEEN_WITH, SELF, Graph
@@ -65,6 +66,23 @@ def routes(store: EntityStore, focus: np.ndarray, entity: np.ndarray) -> Routes:
     return Routes(cells >> 32, cells & 0xFFFFFFFF, np.bincount(cell, chance[chance > 0]).clip(max=1))
 
 
+def occasions_of(store: EntityStore, focus: np.ndarray) -> np.ndarray:
+    """For each relation, how many of these foci it leads anywhere from."""
+    graph, (foci, times) = Graph.of(store), np.unique(focus, return_counts=True)
+    low, high = graph.indptr[foci], graph.indptr[foci + 1]
+    roles = Bag.of(np.arange(len(foci)).repeat(high - low), graph.role[ranges(low, high)[1]], len(foci))
+    by_role = np.bincount(roles.indices, times[roles.row], (paths.relation_count(store) - paths.PATHS) // 2)
+    has = {
+        CO_TYPE: store.counts("types").total(foci) > 0,
+        NEAR: Geography.of(store).position[foci].any(axis=1),
+        SEEN_WITH: store.counts("graph").total(foci) > 0,
+        paths.TWO_STEPS: high > low,
+    }
+    return np.append(
+        [(times * has.get(relation, 1)).sum() for relation in range(paths.PATHS)], by_role.repeat(2)
+    )
+
+
 def seen_with(store: EntityStore, focus: np.ndarray, entity: np.ndarray) -> np.ndarray:
     every = np.arange(len(entity))
     cells = shared_cells(store.counts("graph"), focus, Bag.of(every, entity, len(every)), every)
@@ -109,29 +127,30 @@ class Contexts(NamedTuple):
 class FocalModel(NamedTuple):
     """Expected counts: the mentions that each relation accounts for, and its words.
 
-    A word's `cell` is its key plus the relation's number. Cells ascend.
+    `occasions` counts the mentions whose focus has the relation at all. A word's `cell` is its key plus the
+    relation's number. Cells ascend.
     """
 
     mentions: np.ndarray
+    occasions: np.ndarray
     cell: np.ndarray
     relation: np.ndarray
     uses: np.ndarray
 
     @classmethod
     def untrained(cls) -> "FocalModel":
-        return cls(np.empty(0), np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0))
+        return cls(np.empty(0), np.empty(0), np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0))
 
     @classmethod
     def of(cls, store: EntityStore) -> "FocalModel":
         return store.group("focal", cls, cls.untrained)
 
     def shares(self, relations: int) -> np.ndarray:
-        """P(relation)."""
-        prior = np.full(relations, _SHARE_OF_OWN / max(relations - paths.CONTAINS, 8))
+        """P(relation), for a focus that has it."""
+        prior = np.full(relations, _SHARE_OF_OWN / min(max(relations - paths.CONTAINS, 8), 20))
         prior[list(_DEFAULT_SHARES)] = list(_DEFAULT_SHARES.values())
-        return (values_at(self.mentions, np.arange(relations)) + _MENTIONS * prior) / (
-            self.mentions.sum() + _MENTIONS
-        )
+        mentions, occasions = (values_at(counts, np.arange(relations)) for counts in self[:2])
+        return (mentions + _MENTIONS * prior) / (occasions + _MENTIONS)
 
     def explain(self, found: Routes, contexts: Contexts, relations: int) -> tuple[np.ndarray, np.ndarray]:
         """Each route's P(relation, entity, context), over that of the context in general text.
@@ -160,6 +179,7 @@ class Observed(NamedTuple):
     contexts: Contexts
     mention: np.ndarray
     weight: np.ndarray
+    occasions: np.ndarray
 
     @classmethod
     def join(cls, parts: Sequence["Observed"]) -> "Observed":
@@ -172,12 +192,14 @@ class Observed(NamedTuple):
             Contexts(*map(np.concatenate, zip(*(part.contexts for part in parts), strict=True))),
             np.concatenate([distinct(p.mention)[1] + start for p, start in zip(parts, starts, strict=False)]),
             np.concatenate([part.weight for part in parts]),
+            np.sum([part.occasions for part in parts], axis=0),
         )
 
 
 def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int = 8) -> FocalModel:
     """EM, on top of the counts in `start`. A labelled mention has one pair; an unlabelled one, its rivals."""
-    model, (found, contexts, mention, weight) = start, observed
+    model, (found, contexts, mention, weight, occasions) = start, observed
+    occasions = occasions + values_at(start.occasions, np.arange(relations))
     cells, first, cell = np.unique(
         np.append(start.cell, _cells(found, contexts)), return_index=True, return_inverse=True
     )
@@ -190,7 +212,7 @@ def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int
         uses = np.bincount(cell, np.append(start.uses, share[:, None] * written))
         # Less than one use is chance, and would only tie each mention to the relation that it has now.
         uses, mentions = uses - 0.5, before + np.bincount(found.relation, share, relations)
-        model = FocalModel(mentions, cells[uses > 0], relation[uses > 0], uses[uses > 0])
+        model = FocalModel(mentions, occasions, cells[uses > 0], relation[uses > 0], uses[uses > 0])
     return model
 
 

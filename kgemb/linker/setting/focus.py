@@ -5,6 +5,7 @@ import numpy as np
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
 from kgemb.features.bags import distinct
+from kgemb.features.cooccurrence import rank_in_group
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.candidates import NAME, VARIANT
@@ -12,7 +13,7 @@ from kgemb.linker.ranker import probabilities
 from kgemb.linker.rounds import Ranking
 from kgemb.linker.setting import paths
 from kgemb.linker.setting.attention import most, softmax_in
-from kgemb.linker.setting.focal import Contexts, FocalModel, Observed, routes, seen_with
+from kgemb.linker.setting.focal import Contexts, FocalModel, Observed, occasions_of, routes, seen_with
 from kgemb.linker.setting.geography import Geography
 from kgemb.linker.setting.paths import CO_TYPE, NEAR, OTHER, PATHS, SELF, TWO_STEPS
 
@@ -39,6 +40,7 @@ WEIGHTS = {
     "like_page": 0.0,
 }
 # The model is surer of itself than it should be, the more so of a candidate that only resembles the name.
+# It counts half beside a ranker that has learned from links, which knows much of it from the text.
 _TRUST, _TRUST_UNNAMED = 0.7, 0.3
 # A ranker that has not learned from the store's own links gives this much less to fame than the model does.
 _MISSING_FAME = 0.7
@@ -68,9 +70,9 @@ def observe(ranking: Ranking, gold: np.ndarray, has_label: np.ndarray) -> Observ
     # Every relation has its own idea of fame, so that of the ranker is taken out.
     weight = np.exp(ranking.scores[ranking.open][kept].clip(-30, 30) + _fame(batch.store, entity))
     weight /= Geography.of(batch.store).fame[entity]
-    return Observed(
-        routes(batch.store, focus[kept], entity), Contexts.of(batch, cluster, entity), cluster, weight
-    )
+    found, contexts = routes(batch.store, focus[kept], entity), Contexts.of(batch, cluster, entity)
+    occasions = occasions_of(batch.store, focus[kept][rank_in_group(cluster) == 0])
+    return Observed(found, contexts, cluster, weight, occasions)
 
 
 def _fame(store: EntityStore, entity: np.ndarray) -> np.ndarray:
@@ -91,7 +93,8 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     share, lift = found.chance[other], np.log(np.bincount(found.pair, joint) / joint[other])
     abbreviated = np.isin((pairs.cluster << 32) + pairs.entity, batch.abbreviated)
     has_name = _has_name(batch) | abbreviated
-    logits = so_far + _fame(store, pairs.entity) + lift * np.where(has_name, _TRUST, _TRUST_UNNAMED)
+    trust = np.where(has_name, _TRUST, _TRUST_UNNAMED) / (2 if store.facts.get("calibrated") else 1)
+    logits = so_far + _fame(store, pairs.entity) + lift * trust
     company = _company(ranking, _shared_out(pairs.cluster, so_far, logits))
     posterior = _shared_out(pairs.cluster, so_far, logits + company)
 

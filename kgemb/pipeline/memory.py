@@ -5,7 +5,6 @@ It decides how many workers run, when mapped files leave memory, and whether the
 """
 
 import ctypes
-import os
 import re
 import sys
 import threading
@@ -82,7 +81,7 @@ class Memory:
 
     def __init__(self, limit: str | int | None = None) -> None:
         self.limit = None if limit is None else parse_size(limit)
-        self._process = psutil.Process(os.getpid())
+        self._process = psutil.Process()
         self._others = set(self._process.children()) if self.limit else set()
         self._planned, self._peak = _BASE, 0
         self._done = threading.Event()
@@ -109,7 +108,9 @@ class Memory:
     def workers(self, threads: int) -> int:
         """As many as fit beside this process. One means that this process does the work itself."""
         give_back()
-        room = _machine_room() if self.limit is None else self.limit - self.used() - _PER_WORKER
+        # This process may grow while they run.
+        own = max(self._planned, self.used() + _PER_WORKER) if self.limit else 0
+        room = self.limit - own if self.limit else _machine_room()
         return max(1, min(threads, int(room // _PER_WORKER)))
 
     def has_room_to_grow(self) -> bool:

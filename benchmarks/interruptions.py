@@ -16,6 +16,7 @@ import shutil
 import signal
 import sys
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from itertools import islice
@@ -121,6 +122,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.small_disk and shutil.disk_usage(arguments.small_disk).total > 2**30:
         parser.error("--small-disk is filled to the brim, so it must be a file system of 1 GB at most.")
+    warnings.simplefilter("ignore", kgemb.KgembWarning)
     # Epochs this short would otherwise never be saved.
     workspace.checkpoints_in = lambda folder, **options: checkpoints_in(folder, 0, **options)
     arguments.out.mkdir(parents=True, exist_ok=True)

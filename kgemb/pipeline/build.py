@@ -154,11 +154,10 @@ def _run_stages(
     work: Workspace,
 ) -> EntityStore:
     settings, keys = work.settings, work.keys
+    work.expect(len(store), corpus.links)
     counted = {name: work.content(*unread) for name, unread in _UNREAD.items()}
-    parser, budget = (
-        parser_version(store.facts["parsers"][settings.lang]),
-        settings.features.sentences_per_entity,
-    )
+    parser = parser_version(store.facts["parsers"][settings.lang])
+    budget = settings.features.sentences_per_entity
     parsing = counted["parse"], main, digest(corpus.redirects), parser, budget, settings.seed
     store = work.stage("parse", parsing, store, lambda s: with_patterns(s, main, corpus.redirects, work))
     work.executor.release()
@@ -178,7 +177,7 @@ def _run_stages(
     if unlabelled:
         mine = partial(with_unlabelled, shards=unlabelled, held_out=teaching, work=work)
         store = work.stage("mining", (keys["ranker"], unlabelled, settings.mining), store, mine)
-    place = partial(with_setting, held_out=teaching, shards=[*main, *unlabelled], work=work)
+    place = partial(with_setting, held_out=teaching, shards=main, unlabelled=unlabelled, work=work)
     store = work.stage("setting", list(keys.values()), store, place)
     if settings.neural is not None:
         rerank = partial(with_reranker, documents=documents, shards=main, work=work)

@@ -29,7 +29,7 @@ from kgemb.pipeline.workspace import Workspace, open_shared
 _THREAD_CHARS, _FOCUS_CHARS = 9_000_000, 3_000_000
 _EPOCHS, _RATE, _REHEARSED = 4, 0.02, 4000
 # How firmly each ranker's linear weights and network are held. Made-up anaphors are the least like real ones.
-_PULL = {"focus": (2, 100), "parent": (10, 100), "reference": (100, 1500)}
+_PULL = {"focus": (2, 100), "parent": (10, 100), "reference": (150, 20_000)}
 
 
 def with_setting(
@@ -116,6 +116,8 @@ def _examples(
                 )
                 # A name's round has nothing to learn from an anaphor.
                 fits = batch.is_anaphor == (name == "reference")
+                if seed is not None:  # Made-up anaphors say nothing of how often real ones are NIL.
+                    fits &= ~batch.is_anaphor | (pairs.sum(examples.correct) > 0)
                 found[name].append(examples.of(np.flatnonzero(labelled & fits & (pairs.sizes > 0))))
         return ranking
 

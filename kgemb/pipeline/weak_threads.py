@@ -21,8 +21,7 @@ from kgemb.pipeline.views import Page, Use, read_pages, spliced
 _THREADS_A_PAGE, _TURNS, _LEAD, _BEFORE = 3, 4, 3, 8
 _COMMENTS = 0.25  # The share of threads that are comments under the lead, and not turns.
 _PRONOUN, _NOMINAL = 0.45, 0.45  # What a name becomes that is fresh in the reader's mind.
-_UNSEEN = 0.012  # A name that is new becomes an anaphor, which teaches NIL,
-_EQUATED = 0.03  # or is said to be its nominal.
+_EQUATED = 0.03  # A name that is new is said to be its nominal.
 _BORROWED = 0.35
 
 
@@ -124,25 +123,22 @@ class _Writer:
             return [written]
         nominal = self.wording.words("definite")[0] + self.space + str(rng.choice(substitutes.nouns or [""]))
         if seen is None:
-            if (draw := rng.random()) < _EQUATED and substitutes.nouns:
-                copula = str(rng.choice([" is ", " is ", " is one of ", ", "] if self.space else ["是"]))
+            if rng.random() < _EQUATED and substitutes.nouns:
+                copula = (
+                    self.space + self.wording.words("copulas")[0] + self.space
+                    if rng.random() < 0.75
+                    else ", "
+                )
                 return [nominal, copula, written] if rng.random() < 0.5 else [written, copula, nominal]
-            near = _UNSEEN
-        else:
-            # Writers point at what is fresh in the reader's mind, or at what the whole text is about.
-            ago, count = seen
-            near = min(0.7 / (1 + (ago / 1.5) ** 3) * (not comment or not ago) + 0.25 * (count - 0.8), 1)
-        if (draw := rng.random()) < near * _PRONOUN:
+            return [use.name if rng.random() < 0.5 else written]
+        # Writers point at what is fresh in the reader's mind, or at what the whole text is about.
+        ago, count = seen
+        fresh = min(0.7 / (1 + (ago / 1.5) ** 3) * (not comment or not ago) + 0.25 * (count - 0.8), 1)
+        if (draw := rng.random() / fresh) < _PRONOUN:
             return [substitutes.pronoun]
-        if draw < near * _PRONOUN + near * _NOMINAL and substitutes.nouns:
+        if draw < _PRONOUN + _NOMINAL and substitutes.nouns:
             return [nominal]
-        return [
-            self._nickname(written, use.name)
-            if seen and use.named
-            else use.name
-            if rng.random() < 0.5
-            else written
-        ]
+        return [self._nickname(written, use.name) if use.named else written]
 
     def _nickname(self, written: str, short: str) -> str:
         words, draw = written.split() if self.space else [written[:1], written[1:]], self.rng.random()
@@ -196,7 +192,7 @@ def _kind_nouns(store: EntityStore, rows: np.ndarray) -> list[list[str]]:
     hints = store.counts("hints").cells(rows)
     word, place = np.divmod(hints.indices, HINT_KINDS)
     lower, capital = (values_at(store.array(f"words.{name}"), word) for name in ("lower", "capital"))
-    strength = (values_at(endings, word) + 0.5) * (lower >= capital / 2) * (place != OPENS_NAME)
+    strength = (values_at(endings, word) + 2) * (lower >= capital / 2) * (place != OPENS_NAME)
     order = np.lexsort((-strength, hints.row))
     best = strength[order][hints.indptr[hints.row]]
     order = order[(strength[order] > best / 3) & (np.arange(len(order)) - hints.indptr[hints.row] < 2)]

@@ -7,7 +7,7 @@ from kgemb.entity_store.spellings import popularity
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import HINT_KINDS, OPENS_NAME
 from kgemb.features.bags import Bag, distinct
-from kgemb.features.spans import among, at_token, count_in
+from kgemb.features.spans import at_token, count_in
 from kgemb.features.tokens import SENTENCE, ranges
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.products import dots
@@ -36,6 +36,7 @@ WEIGHTS = {
     "in_text": 0.0,
     "follows": -1.0,
     "pronoun_fit": 5.0,
+    "pronoun_misfit": -2.5,
     "same_pronoun": 1.5,
     "other_pronoun": -2.0,
     "same_noun": 1.5,
@@ -54,6 +55,7 @@ WEIGHTS = {
 }
 # Rows of the text's own mentions before and after an anaphor, and the most words between it and its equal.
 _BEFORE, _AFTER, _EQUATED_WORDS = 32, 6, 7
+_MISFIT = 0.06
 
 
 def score(ranking: Ranking) -> dict[str, np.ndarray]:
@@ -77,7 +79,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     close = in_text & (count_in(np.append(tokens.gap == SENTENCE, True), low, high + 1) == 0)
     equated = close & is_nominal & (distance <= _EQUATED_WORDS)
     # In "X is my favourite" the verb comes soon after the first of the two, and nothing else is mentioned.
-    linked = count_in(among(tokens.key, wording.COPULAS), low, np.minimum(high, low + 3)) > 0
+    linked = count_in(np.isin(tokens.key, batch.wording.keys("copulas")), low, np.minimum(high, low + 3)) > 0
     linked &= equated & (batch.spans.first.searchsorted(low) == batch.spans.first.searchsorted(high))
     copula, apposed = linked / np.float32(1 + distance / 8), equated & (distance == 0)
     follows &= ~(linked | apposed)
@@ -120,6 +122,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
         "in_text": best(in_text),
         "follows": most(pair, ~follows, size) == 0,
         "pronoun_fit": np.log(fit + 0.003) / 4,
+        "pronoun_misfit": fit < _MISFIT,
         "same_pronoun": best(by_pronoun * (rows.anaphor == kind[cluster]) * np.sqrt(recency)),
         "other_pronoun": best(by_pronoun * (rows.anaphor != kind[cluster])),
         "same_noun": best((rows.words == noun_key[:, None]).any(axis=1)),

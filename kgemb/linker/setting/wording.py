@@ -9,7 +9,6 @@ from kgemb.features.wording import Wording
 NO_ANAPHOR, HE, SHE, IT, THEY, UNMARKED, NOMINAL = range(-1, 6)
 PRONOUNS = "masculine", "feminine", "neuter", "plural"
 _POINTING = word_keys("here there")
-COPULAS = word_keys("is are was were be been being s as called named est sont etait es son era fue 是")
 _S = word_keys("s")
 LONGEST_DETERMINER = 3  # In characters, where words are not spaced.
 

@@ -37,6 +37,11 @@ def test_without_the_article_the_better_known_namesake_wins_and_a_pronoun_is_nil
     assert pronoun.entity is None
 
 
+def test_a_pronoun_that_fits_nothing_is_nil(linker, marked):
+    parent = "Feng Xiaogang went to the Golden Horse Awards."
+    assert entities(linker.link(marked("[She] was there."), parent=parent)) == [None]
+
+
 def test_raw_comments_have_their_pointers_found(linker):
     links = linker.link("Bingbing lost, but she is better than the director says it is.", parent=ARTICLE)
     found = [(link.text, link.entity) for link in links]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kgemb.linker.setting.focal import focal_relations
     from kgemb.pipeline.build import build
     from kgemb.pipeline.columns import link_column
+    from kgemb.pipeline.coreference import train_coreference
     from kgemb.pipeline.import_space import import_space
     from kgemb.pipeline.languages import add_language
     from kgemb.pipeline.tagging import train_tagger
@@ -35,6 +36,7 @@ _MODULES = {
     "merge": "pipeline.update",
     "remove": "pipeline.update",
     "train": "pipeline.train",
+    "train_coreference": "pipeline.coreference",
     "train_tagger": "pipeline.tagging",
 }
 __all__ = [
@@ -53,6 +55,7 @@ __all__ = [
     "merge",
     "remove",
     "train",
+    "train_coreference",
     "train_tagger",
 ]
 

@@ -64,7 +64,7 @@ class CandidateBatch:
             (self.anaphor != NO_ANAPHOR) & setting.placed[self.spans.document]
         ).tolist():
             apart[mention] = mention
-        self.clusters = coreference.resolve(text, self.spans, surface, apart, _describer(self.store, surface))
+        self.clusters = coreference.resolve(text, self.spans, surface, apart, describer(self.store, surface))
         self.size = len(self.clusters.head)
         self.asked = np.zeros(self.size, bool)
         self.asked[self.clusters.of_mention[self.asked_mentions]] = True
@@ -168,7 +168,7 @@ def _given_rows(store: EntityStore, constraints: list[frozenset[str] | None]) ->
     }
 
 
-def _describer(store: EntityStore, surface: Tokens) -> Callable[[int, int], bool]:
+def describer(store: EntityStore, surface: Tokens) -> Callable[[int, int], bool]:
     @cache
     def kind_words(mention: int) -> set[int]:
         """The words by which the store says what kind of thing this name's likeliest entity is."""

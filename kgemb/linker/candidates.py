@@ -59,9 +59,11 @@ class Candidates(NamedTuple):
         reading = self._rendered(self.rendered.reading, -1)
         return np.where(reading >= 0, reading, self.cluster)
 
-    def trust(self) -> np.ndarray | int:
+    def trust(self) -> np.ndarray:
         """What to add to each pair's score, as its name may have been mistranslated."""
-        return -self._rendered(self.rendered.doubt.astype(np.float32), 0) if self.rendered else 0
+        if self.rendered is None:
+            return np.zeros(len(self.entity), np.float32)
+        return -self._rendered(self.rendered.doubt.astype(np.float32), 0)
 
     def _rendered(self, values: np.ndarray, default: int) -> np.ndarray:
         assert self.rendered is not None

@@ -15,7 +15,6 @@ from kgemb.corpus import Document, as_document
 from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore, as_store
 from kgemb.errors import KgembError
-from kgemb.features.parsers import load_parser
 from kgemb.features.spans import Spans
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.explain import explain as explain_ranking
@@ -190,8 +189,7 @@ class Linker:
         return batch, spans
 
     def rank(self, batch: CandidateBatch) -> Ranking:
-        parser = parser_of(batch.store)
-        ranking = rank_batch(batch, (lambda texts: load_parser(parser).parse(texts)) if parser else None)
+        ranking = rank_batch(batch, batch.text.parse if parser_of(batch.store) else None)
         rank_in_setting(ranking)
         if self.neural:
             self._reranker().rerank(ranking)

@@ -55,7 +55,8 @@ class Ranking:
         self.batch, self.shortcuts = batch, Shortcuts.of(batch.store)
         self.screened, self.pairs = name_features(batch), batch.pairs
         self.screened_offsets = self.pairs.offsets
-        self._set_scores(Ranker.screen_of(batch.store).scores(self.screened, self.pairs.offsets))
+        screen = Ranker.screen_of(batch.store)
+        self._set_scores(screen.scores(self.screened, self.pairs.offsets) + self.pairs.trust())
         asked, order = batch.asked[self.pairs.cluster], self.best_first()
         rank = np.empty_like(order)
         rank[order] = rank_in_group(self.pairs.cluster)
@@ -72,7 +73,7 @@ class Ranking:
         )
         # Later rounds may add pairs that no name put forward, and say how a focus leads to a pair.
         self.by_name, self.relation = np.ones(len(self.kept), bool), np.zeros(len(self.kept), np.int64)
-        self.adjustments: dict[str, np.ndarray] = {}
+        self.adjustments = {"translation": self.pairs.trust()} if self.pairs.rendered else {}
         # For each cluster: if no candidate is right, the chance that the store lacks the entity.
         shares = batch.store.array("nil.absent")
         self.absent_shares = shares[length_class(batch)] if len(shares) else np.ones(batch.size, np.float32)
@@ -109,9 +110,8 @@ class Ranking:
             self.add(("syntax",))
 
     def rank(self) -> None:
-        self.scores[self.open] = Ranker.of(self.batch.store).scores(
-            self.features[self.open], self.batch.pairs.offsets
-        )
+        pairs, ranker = self.batch.pairs, Ranker.of(self.batch.store)
+        self.scores[self.open] = ranker.scores(self.features[self.open], pairs.offsets) + pairs.trust()
         self._set_scores(self.scores)
 
     def propose(self, keys: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.errors import KgembError
 from kgemb.evaluate.linking import evaluate_links
 from kgemb.features.parsers import DEFAULT_PARSER, parser_reference, parser_version
+from kgemb.features.wording import language_code
 from kgemb.linker.linker import Linker
 from kgemb.linker.signals import FEATURES
 from kgemb.pipeline.combining import with_combined
@@ -111,7 +112,7 @@ def read_tables(entities: Any, relations: Any, lang: str = "en") -> Knowledge:
 
 def _empty_store(settings: Settings) -> EntityStore:
     check_options(settings)
-    parser = settings.parser or (DEFAULT_PARSER if settings.lang == "en" else "none")
+    parser = settings.parser or (DEFAULT_PARSER if language_code(settings.lang) == "en" else "none")
     facts = {
         "lang": settings.lang,
         "parsers": {settings.lang: None if parser == "none" else parser_reference(parser)},

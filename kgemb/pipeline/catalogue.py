@@ -103,6 +103,7 @@ def _with_names(store: EntityStore, entities: Sequence[Entity], rows: np.ndarray
     uses = NameUses.join(
         [full, NameUses.of(tokens, first, bare, owner, BARE).where((bare < stop) & (full.kind == TITLE))]
     )
+    uses = NameUses.join([uses, names.given_names(tokens, np.where(full.kind == TITLE, owner, -1))])
     store = names.with_names(store, uses._replace(weight=uses.weight * sign))
     return spellings.with_spellings(store, tokens, owner, len(rows)) if sign > 0 else store
 

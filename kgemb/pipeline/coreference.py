@@ -13,7 +13,7 @@ from kgemb.errors import KgembError
 from kgemb.evaluate.clusters import ClusterTally
 from kgemb.features.spans import Spans
 from kgemb.features.tokens import tokenize
-from kgemb.linker.batch import _describer as describer
+from kgemb.linker.batch import describer
 from kgemb.linker.coreference import mentions, rules, scorer
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.text import Text

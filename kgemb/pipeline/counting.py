@@ -97,7 +97,7 @@ def with_corpus(
     if not shards:
         return store
     store, uses = with_contexts(store, shards, rows_by_shard(store, shards, labels, work), work)
-    return _with_occurrences(names.with_names(store, uses), shards, work)
+    return with_occurrences(names.with_names(store, uses), shards, work)
 
 
 def with_contexts(
@@ -160,14 +160,14 @@ def _count(
     about = subject[spans.document[:links]]
     pairs = np.hstack([[entity[link], neighbor], [about, entity[:links]], [entity[:links], about]])
     pairs = pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
-    return evidence.name_uses(documents), {
+    return evidence.name_uses(documents, store.facts["lang"]), {
         "words": Cells.counted(entity[mention], word),
         "pages": Cells.counted(subject[pages][page], page_word),
         "graph": Cells.counted(pairs[0], pairs[1]),
     }
 
 
-def _with_occurrences(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
+def with_occurrences(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
     shared = work.share(store, "lexicon.names", "names.lengths", "names.reach")
     occurrences = np.zeros(store.lexicon("names").size)
     tasks = ((shard, work.folder, shared) for shard in shards)

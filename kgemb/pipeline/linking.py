@@ -54,7 +54,7 @@ def link_sources(
         piped = any(isinstance(source, str | PathLike) and Path(source).is_fifo() for source in sources)
         documents = read_documents(sources) if piped else _Rereadable(sources)
         linked = _on_workers(linker, cutter.batches(documents), explain, threads, scheduler)
-    return iter(assign_nil_ids(linker.store, list(linked))) if cluster_nil else linked
+    return iter(assign_nil_ids(linker.store, list(linked), linker.lang)) if cluster_nil else linked
 
 
 @dataclass

@@ -14,7 +14,7 @@ from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.names import KINDS, TITLE
 from kgemb.entity_store.store import EntityStore
 from kgemb.features.sentences import sentence_starts
-from kgemb.features.spans import count_in, has_capital, is_pronoun, like_full_name
+from kgemb.features.spans import count_in, is_pronoun, like_full_name, may_name
 from kgemb.features.tokens import span_keys
 from kgemb.pipeline.counting import labels_in
 from kgemb.pipeline.evidence import Evidence, gather_evidence
@@ -93,8 +93,8 @@ def read_pages(store: EntityStore, documents: Sequence[Document], rng: np.random
     evidence = gather_evidence(store, documents, {entity: number for number, entity in enumerate(ids)})
     tokens, _, _, spans, entity, links = evidence
     rows = store.entities.rows(ids)
-    named = (count_in(has_capital(tokens), spans.first, spans.stop) > 0) & ~is_pronoun(
-        tokens, spans.first, spans.stop
+    named = (count_in(may_name(tokens), spans.first, spans.stop) > 0) & ~is_pronoun(
+        tokens, spans.first, spans.stop, store.facts["lang"]
     )
     fame = np.minimum(np.log1p(spellings.popularity(store, rows)) / 5, 1)
     kept = (rng.random(len(ids)) < np.where(rows < 0, UNKNOWN, OBSCURE + (1 - OBSCURE) * fame))[entity]

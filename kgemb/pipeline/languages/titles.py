@@ -17,7 +17,7 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.errors import KgembError
 from kgemb.features.tokens import Tokens, span_keys, tokenize
-from kgemb.pipeline.counting import Labels, _with_occurrences
+from kgemb.pipeline.counting import Labels, with_occurrences
 from kgemb.pipeline.shards import Corpus, Shard
 from kgemb.pipeline.workspace import Workspace
 
@@ -116,7 +116,7 @@ def with_titles(
     own = names.with_names(
         layer(store, "new"), NameUses.join([full, short.where(bare < stop), inherited, counted])
     )
-    own = _with_occurrences(own, shards, work)
+    own = with_occurrences(own, shards, work)
     lexicon, lost = own.lexicon("names"), counted.where(counted.entity < 0)
 
     def summed(base: np.ndarray, uses: NameUses, values: np.ndarray) -> np.ndarray:

@@ -84,6 +84,7 @@ class CandidateBatch:
         # For each asked span: its class by a tagger, and whether it is reported only if it is linked.
         self.types: list[str | None] = []
         self.tentative = np.zeros(asked.size, bool)
+        self.handed_down = False  # Whether replies will read what its names turn out to be.
         # Pairs that the setting put forward, and those among them whose name is cut short.
         self.offered = self.abbreviated = np.empty(0, np.int64)
         offer = self._offer if setting.placed.any() else None

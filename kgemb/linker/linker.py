@@ -79,7 +79,7 @@ class Linker:
         self.min_confidence = min_confidence
         self.lang = lang
         self.neural = neural
-        self._parents = OrderedDict[bytes | None, Parent]()
+        self._parents, self._version = OrderedDict[bytes | None, Parent](), self.store.parts
         self._allowed()
         in_language(self.store, lang)
         if neural:
@@ -141,21 +141,25 @@ class Linker:
         self, batch: Batch, rank: Callable[[CandidateBatch], Ranking]
     ) -> Iterator[tuple[list[int], Ranking, Spans]]:
         """Rank groups of turns, parents before replies. A parent that was met before is not ranked again."""
+        if self._version is not self.store.parts:  # An update has renumbered the entities.
+            self._parents, self._version = OrderedDict(), self.store.parts
         turns = batch.turns
         parents = {turn.key: known for turn in turns if (known := self._parents.get(turn.key))}
         for numbers in batch.in_waves(parents):
             above = [None if (up := turns[n].parent) is None else parents[turns[up].key] for n in numbers]
             documents = [turns[number].document for number in numbers]
             prepared, spans = self.prepare(documents, above)
+            prepared.handed_down = any(turns[number].key for number in numbers)
             ranking = rank(prepared) if spans.size else None
-            if any(turns[number].key for number in numbers):
+            if prepared.handed_down:
                 analysed = zip(numbers, as_parents(prepared, ranking), strict=True)
                 parents |= {key: parent for number, parent in analysed if (key := turns[number].key)}
             if ranking:
                 yield numbers, ranking, spans
-        for key, parent in parents.items():
-            self._parents.pop(key, None)
-            self._parents[key] = parent
+        # Those that have replies come last, and so stay longest.
+        for key in (*parents, *(turns[up].key for n in batch.asked if (up := turns[n].parent) is not None)):
+            self._parents[key] = parents[key]
+            self._parents.move_to_end(key)
         while len(self._parents) > _REMEMBERED_PARENTS:
             self._parents.popitem(last=False)
 

@@ -166,7 +166,9 @@ class Ranking:
 
 def rank_batch(batch: CandidateBatch, parse: Parse) -> Ranking:
     ranking = Ranking(batch)
-    if not (ranking.unsettled & batch.asked & (ranking.pairs.sizes > 0)).any():
+    # Names that were not asked for matter only through others, or to anaphors and replies.
+    matters = batch.asked | batch.handed_down | batch.is_anaphor.any()
+    if not (ranking.unsettled & matters & (ranking.pairs.sizes > 0)).any():
         ranking.unsettled[:] = False
         return ranking
     ranking.add(signals.BY_CONTEXT)

@@ -1,6 +1,6 @@
 """Learn what a parent and a focus say about a mention."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ from kgemb.pipeline.workspace import Workspace, open_shared
 
 # So much text is turned into threads, and so much into sentences with a focus.
 _THREAD_CHARS, _FOCUS_CHARS = 9_000_000, 3_000_000
+_BATCH_CHARS = 600_000
 _EPOCHS, _RATE, _REHEARSED = 4, 0.02, 4000
 # How firmly each ranker's linear weights and network are held. Made-up anaphors are the least like real ones.
 _PULL = {"focus": (2, 100), "parent": (10, 100), "reference": (150, 20_000)}
@@ -50,14 +51,24 @@ def with_setting(
         store, _sample([d for d in pages if d.entity and not d.focus], _FOCUS_CHARS), rng
     )
     store = _with_focus(store, found.focused, [*found.held_out_focused, *sentences], work)
-    sources = _sample([*pages, *by_canonical_names(store, found.unlabelled)], _THREAD_CHARS)
-    tasks = [(batch, number) for number, batch in enumerate(in_batches(sources, 600_000))]
+    tasks = [
+        (batch, n) for n, batch in enumerate(_to_rewrite(pages, by_canonical_names(store, found.unlabelled)))
+    ]
     examples = _collected(store, [*tasks, *([(found.threads, None)] if found.threads else [])], work)
     return _with_rankers(store, {name: examples[name] for name in ("parent", "reference")}, work)
 
 
 def _sample(documents: list[Document], chars: int) -> list[Document]:
     return documents[:: sum(len(document.text) for document in documents) // chars + 1]
+
+
+def _to_rewrite(pages: list[Document], unlabelled: list[Document]) -> Iterator[list[Document]]:
+    """Batches to turn into threads, each with the parents of its replies."""
+    by_id = {document.id: document for document in unlabelled if document.id is not None}
+    for batch in in_batches([*_sample(pages, _THREAD_CHARS), *unlabelled], _BATCH_CHARS):
+        present = {document.id for document in batch}
+        missing = dict.fromkeys(d.parent for d in batch if d.parent in by_id and d.parent not in present)
+        yield [*batch, *(by_id[str(parent)] for parent in missing)]
 
 
 def _with_focus(

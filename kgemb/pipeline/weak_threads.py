@@ -39,10 +39,14 @@ def weak_threads(
     pages = read_pages(store, documents, rng)
     writer = _Writer(store, _substitutes(store, pages, rng), rng)
     threads: list[Document] = []
-    by_id = {page.document.id: page for page in pages}
+    by_id = {page.document.id: page for page in pages if page.document.id is not None}
+    articles: dict[str, str] = {}
     for page in pages:
-        if page.document.parent in by_id.keys() - {None}:
-            threads += writer.reply(page, by_id[page.document.parent], f"{len(threads)}")
+        if (parent := page.document.parent) in by_id:
+            if parent not in articles:
+                articles[parent] = f"{len(threads)}"
+                threads.append(Document(by_id[parent].document.text, id=articles[parent]))
+            threads.append(writer.reply(page, by_id[parent], articles[parent]))
         for _ in range(min(_THREADS_A_PAGE, (len(page.origins) + 2) // 4)):
             threads += writer.thread(page, f"{len(threads)}")
     return threads
@@ -90,12 +94,12 @@ class _Writer:
             if not comments:
                 parent, seen = turn.id, _after(seen, uses)
 
-    def reply(self, page: Page, parent: Page, name: str) -> Iterator[Document]:
-        seen = _after({}, parent.uses)
-        yield Document(parent.document.text, id=name)
-        turn = self._reworded(page, 0, len(page.document.text), page.uses, seen, comment=True)
-        turn.id, turn.parent = f"{name}/reply", name
-        yield turn
+    def reply(self, page: Page, parent: Page, parent_id: str) -> Document:
+        turn = self._reworded(
+            page, 0, len(page.document.text), page.uses, _after({}, parent.uses), comment=True
+        )
+        turn.parent = parent_id
+        return turn
 
     def _reworded(
         self,

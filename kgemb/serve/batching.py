@@ -54,7 +54,7 @@ class Batcher:
         for number, job in enumerate(taken):
             if job.result.set_running_or_notify_cancel():
                 # A reply must not find its parent among the documents of another client.
-                alone = any(document.parent for document in job.documents)
+                alone = any(document.parent is not None for document in job.documents)
                 groups[job.options, number if alone else None].append(job)
         for jobs in groups.values():
             self._link(jobs)

@@ -40,8 +40,11 @@ def relation_name(store: EntityStore, relation: int) -> str:
 
 def _directions(store: EntityStore) -> np.ndarray:
     """For each relation and then for plain edges: 1 if its head lies inside its tail, -1 if around it."""
-    names = (re.sub(r"^is(?=[a-z]{4})|[\W_]", "", re.split("[/#:]", r)[-1].lower()) for r in store.relations)
-    return np.array([*((name in _MEANS_INSIDE) - (name in _MEANS_CONTAINS) for name in names), 0])
+    names = [re.sub(r"[\W_]", "", re.split("[/#:]", relation)[-1].lower()) for relation in store.relations]
+    inside = [name in _MEANS_INSIDE or name.removeprefix("is") in _MEANS_INSIDE for name in names]
+    return np.array(
+        [*(flag - (name in _MEANS_CONTAINS) for name, flag in zip(names, inside, strict=True)), 0]
+    )
 
 
 def containment(store: EntityStore) -> sparse.csr_array:

@@ -17,7 +17,7 @@ from kgemb.linker.products import sum_rows
 from kgemb.linker.setting.wording import IT, PRONOUNS
 
 # Of "he", "she", "it" and "they", by the shape of the name alone.
-_THING, _PERSON = np.log([0.08, 0.04, 0.7, 0.18]), np.log([0.6, 0.2, 0.12, 0.08])
+_THING, _PERSON = np.log([0.05, 0.04, 0.73, 0.18]), np.log([0.6, 0.2, 0.12, 0.08])
 _STEPS, _RATE, _PULL = 30, 0.8, 0.5
 
 

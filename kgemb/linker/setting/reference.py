@@ -36,7 +36,7 @@ WEIGHTS = {
     "in_text": 0.0,
     "follows": -1.0,
     "pronoun_fit": 5.0,
-    "pronoun_misfit": -2.5,
+    "pronoun_misfit": -4.0,
     "same_pronoun": 1.5,
     "other_pronoun": -2.0,
     "same_noun": 1.5,
@@ -55,7 +55,7 @@ WEIGHTS = {
 }
 # Rows of the text's own mentions before and after an anaphor, and the most words between it and its equal.
 _BEFORE, _AFTER, _EQUATED_WORDS = 32, 6, 7
-_MISFIT = 0.06
+_MISFIT = 0.15  # Of the share of the pronoun that fits best.
 
 
 def score(ranking: Ranking) -> dict[str, np.ndarray]:
@@ -122,7 +122,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
         "in_text": best(in_text),
         "follows": most(pair, ~follows, size) == 0,
         "pronoun_fit": np.log(fit + 0.003) / 4,
-        "pronoun_misfit": fit < _MISFIT,
+        "pronoun_misfit": fit < _MISFIT * shares.max(axis=1),
         "same_pronoun": best(by_pronoun * (rows.anaphor == kind[cluster]) * np.sqrt(recency)),
         "other_pronoun": best(by_pronoun * (rows.anaphor != kind[cluster])),
         "same_noun": best((rows.words == noun_key[:, None]).any(axis=1)),

@@ -57,7 +57,7 @@ def tables():
     ]
     facts = [
         (head, relation, tail)
-        for relation, pairs in (("located in", INSIDE), ("directed", DIRECTED))
+        for relation, pairs in (("is located in", INSIDE), ("directed", DIRECTED))
         for head, tail in map(str.split, pairs.split(", "))
     ]
     return {"entities": people + PLACES, "relations": facts}

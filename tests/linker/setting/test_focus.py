@@ -31,7 +31,7 @@ def test_the_focus_picks_among_namesakes(linker, marked, focus, text, entity, re
 
 def test_a_reply_has_the_focus_of_its_parent(linker):
     documents = [{"id": "a", "text": "Hello", "focus": "bangor"}, {"parent": "a", "text": "Try Portland."}]
-    assert linker.link_many(documents)[1][0].entity == "portland-me"
+    assert linker.link_many(documents, focus="salem")[1][0].entity == "portland-me"
 
 
 def test_an_unknown_focus_is_named(linker):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -125,6 +126,25 @@ def test_a_parent_is_analysed_once(store, marked):
     assert texts.count(ARTICLE) == 1
 
 
+def test_a_file_too_large_to_remember_may_have_its_parents_last(linker, thread, monkeypatch):
+    monkeypatch.setattr(threads, "REMEMBERED_CHARS", 100)
+    assert entities(linker.link_many(thread[::-1])[1]) == ["fan"]
+
+
+def test_a_repeated_id_means_the_last_document_before_the_reply(linker, marked):
+    reply, late = marked("[She] lost.", parent="a"), {"parent": "z", "text": "Hello"}
+    first, second = ({"id": "a", "text": f"{name} Bingbing came."} for name in ("Fan", "Li"))
+    linked = linker.link_many([late, first, reply, second, reply, {"id": "z", "text": "Hi"}])
+    assert entities(linked[2] + linked[4]) == ["fan", "li"]
+
+
+def test_parents_are_analysed_anew_after_an_update(store, tmp_path, marked):
+    linker = kgemb.Linker(shutil.copytree(store.path, tmp_path / "store"))
+    assert entities(linker.link(marked("[He] is right."), parent=ARTICLE)) == ["feng"]
+    kgemb.remove(linker.store, ["li"])
+    assert entities(linker.link(marked("[He] is right."), parent=ARTICLE)) == ["feng"]
+
+
 def test_a_long_thread_keeps_its_subject(linker, marked, monkeypatch):
     monkeypatch.setattr(threads, "BATCH_CHARS", 300)
     turns = [marked("[She] is a star.", id=f"{n}", parent=f"{n - 1}") for n in range(1, 70)]
@@ -147,7 +167,7 @@ def test_a_broken_thread_is_named(linker, documents, message):
 def test_on_standard_input_the_parent_comes_first(store, thread):
     lines = [json.dumps(document) for document in (*thread, {"id": "z", "parent": "later", "text": "Hi"})]
     command = [sys.executable, "-m", "kgemb", "link", store.path, "--json"]
-    done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    done = subprocess.run(command, input="\n".join(lines) + "\n", capture_output=True, text=True)
     assert json.loads(done.stdout.splitlines()[3])["mentions"][0]["entity"] == "fan"
     assert 'Document "z" replies to "later", which did not come before it' in done.stderr
 

@@ -10,7 +10,7 @@ import kgemb
 from kgemb.corpus import Document, Mention, read_documents
 from kgemb.features.tokens import tokenize
 from kgemb.features.wording import wording_of
-from kgemb.linker.setting.wording import NO_ANAPHOR, anaphors
+from kgemb.linker.setting.anaphors import NO_ANAPHOR, Anaphors
 
 
 def gum_threads(store: kgemb.EntityStore, path: Path, spans: bool = False) -> Iterator[Document]:
@@ -20,7 +20,9 @@ def gum_threads(store: kgemb.EntityStore, path: Path, spans: bool = False) -> It
     """
     for document in read_documents([path]):
         mentions = document.mentions or []
-        kinds = anaphors(tokenize([document.text[m.start : m.end] for m in mentions]), wording_of("en"))
+        kinds = Anaphors.of(
+            tokenize([document.text[m.start : m.end] for m in mentions]), wording_of("en")
+        ).kind
         first = {m.entity: m.end for m in reversed(mentions) if m.entity and m.entity in store}
         for number, tree in enumerate(document.trees or []):
             start, end = tree[0].start, tree[-1].end

@@ -18,7 +18,7 @@ from kgemb.corpus import Document, read_documents
 from kgemb.evaluate.linking import outcomes
 from kgemb.features.tokens import tokenize
 from kgemb.features.wording import wording_of
-from kgemb.linker.setting import wording
+from kgemb.linker.setting.anaphors import THEY, Anaphors
 from kgemb.linker.setting.pronouns import pronoun_shares
 from kgemb.linker.setting.rounds import SIGNALS, default_ranker
 from kgemb.linker.training import Examples
@@ -48,10 +48,11 @@ def latest_fitting(linker: kgemb.Linker, documents: list[Document]) -> float:
         shares = pronoun_shares(store, store.entities.rows(ids))
         for mention in (mention for mention in comment.mentions if mention.entity):
             surface = tokenize([comment.text[mention.start : mention.end]])
-            if (kind := wording.anaphors(surface, english)[0]) <= wording.THEY:
+            (kind,), nouns, _ = Anaphors.of(surface, english)
+            if kind <= THEY:
                 fits = shares[:, kind] > 0.25
             else:
-                (noun,) = surface.spell(wording.nouns(surface, english))
+                (noun,) = surface.spell(nouns)
                 records = map(store.entity, ids)
                 fits = np.array(
                     [noun in f"{e.name} {e.description[:200]} {e.types}".lower() for e in records]

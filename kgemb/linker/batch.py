@@ -16,14 +16,13 @@ from kgemb.features.cooccurrence import nearby, rank_in_group
 from kgemb.features.sentences import MentionPatterns
 from kgemb.features.spans import Spans, count_in, has_capital
 from kgemb.features.tokens import Tokens, span_keys, tokenize
-from kgemb.features.wording import wording_of
 from kgemb.linker import candidates, coreference
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.detect import context_mentions
 from kgemb.linker.products import dots
+from kgemb.linker.setting.anaphors import NO_ANAPHOR, Anaphors
 from kgemb.linker.setting.referents import Spelling
 from kgemb.linker.setting.surroundings import Setting, offered
-from kgemb.linker.setting.wording import NO_ANAPHOR, anaphors
 from kgemb.linker.text import Text
 
 # A cluster's context comes from this many of its mentions, and this many content words on each side.
@@ -56,8 +55,7 @@ class CandidateBatch:
         )
         constraints = [constraints[index] for index in order.tolist()]
         surface = self.mention_surface = tokenize(self.spans.texts(text.documents))
-        self.wording = wording_of(self.store.facts["lang"])
-        self.anaphor = anaphors(surface, self.wording)
+        self.anaphor = Anaphors.of(surface, text.wording).kind
         # Where a text has a setting, what an anaphor points at is weighed later, and not ruled on here.
         apart: list[Hashable] = [*constraints]
         for mention in np.flatnonzero(

@@ -17,9 +17,9 @@ from kgemb.entity_store.store import EntityStore, as_store
 from kgemb.errors import KgembError
 from kgemb.features.spans import Spans
 from kgemb.linker.batch import CandidateBatch
-from kgemb.linker.explain import explain as explain_ranking
+from kgemb.linker.decision import decide
 from kgemb.linker.finding import find_all, parser_of
-from kgemb.linker.results import Candidate, Link, Links
+from kgemb.linker.results import Links
 from kgemb.linker.rounds import Ranking, rank_batch
 from kgemb.linker.setting.referents import Parent, as_parents
 from kgemb.linker.setting.rounds import rank_in_setting
@@ -31,8 +31,6 @@ from kgemb.linker.threads import BATCH_CHARS, Batch, Threads, name_of, size_of
 if TYPE_CHECKING:
     from kgemb.linker.neural import Reranker
 
-# A candidate is chosen when it is at least this likely, as a multiple of the probability of NIL.
-NIL_ODDS = 2 / 3
 _REMEMBERED_PARENTS = 4096
 
 Input = str | Mapping[str, Any] | Document
@@ -130,7 +128,7 @@ class Linker:
         links = {number: Links(batch.turns[number].document.text) for number in batch.asked}
         with self.one_thread():
             for numbers, ranking, spans in self.rankings(batch, self.rank):
-                found = self._links(ranking, spans, explain, candidates)
+                found = decide(ranking, spans, self.min_confidence, explain, candidates)
                 tentative = ranking.batch.tentative.tolist()
                 for document, link, optional in zip(spans.document.tolist(), found, tentative, strict=True):
                     if numbers[document] in links and not (optional and link.entity is None):
@@ -221,49 +219,3 @@ class Linker:
             return -1 if document.focus is None else self.store.row(document.focus)
         except KgembError as error:
             raise KgembError(f"{name_of(document)} has an unknown focus. {error}") from error
-
-    def _links(self, ranking: Ranking, spans: Spans, explain: bool, every: bool) -> Iterator[Link]:
-        batch, pairs = ranking.batch, ranking.pairs
-        order = ranking.best_first()
-        order = order[
-            batch.asked[pairs.cluster] & (every | (np.arange(len(order)) == pairs.offsets[pairs.cluster]))
-        ]
-        columns = [
-            self.store.entities.ids.take(pairs.entity[order]),
-            ranking.probabilities[order].tolist(),
-            ranking.scores[order].tolist(),
-        ]
-        if explain:
-            explanations = explain_ranking(ranking)
-            columns.append([explanations[pair] for pair in order.tolist()])
-        candidates = list(map(Candidate, *columns))
-        bounds = np.searchsorted(pairs.cluster[order], np.arange(batch.size + 1)).tolist()
-        numbers: dict[int, dict[int, int]] = {}
-        absent, clusters = ranking.absent().tolist(), batch.clusters.of_mention[batch.asked_mentions].tolist()
-        fields = (
-            spans.document.tolist(),
-            spans.start.tolist(),
-            spans.end.tolist(),
-            spans.texts(batch.text.documents),
-        )
-        for document, start, end, text, cluster, kind in zip(*fields, clusters, batch.types, strict=True):
-            rivals, numbered = (
-                candidates[bounds[cluster] : bounds[cluster + 1]],
-                numbers.setdefault(document, {}),
-            )
-            chosen = bool(rivals) and rivals[0].probability >= max(
-                NIL_ODDS * absent[cluster], self.min_confidence
-            )
-            entity, confidence = (
-                (rivals[0].entity, rivals[0].probability) if chosen else (None, absent[cluster])
-            )
-            yield Link(
-                start,
-                end,
-                text,
-                entity,
-                confidence,
-                rivals,
-                numbered.setdefault(cluster, len(numbered)),
-                type=kind,
-            )

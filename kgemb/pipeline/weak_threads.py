@@ -14,8 +14,8 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import CLOSES_NAME, HINT_KINDS, OPENS_NAME
 from kgemb.features.wording import wording_of
+from kgemb.linker.setting.anaphors import PRONOUNS
 from kgemb.linker.setting.pronouns import pronoun_shares
-from kgemb.linker.setting.wording import PRONOUNS
 from kgemb.pipeline.views import Page, Use, read_pages, spliced
 
 _THREADS_A_PAGE, _TURNS, _LEAD, _BEFORE = 3, 4, 3, 8

@@ -8,9 +8,9 @@ from kgemb.features.bags import Bag
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.spans import at_token
 from kgemb.linker.neural.shortlist import Arrays, Cases, Shortlist, padded
+from kgemb.linker.setting.anaphors import NO_ANAPHOR, NOMINAL, PRONOUNS
 from kgemb.linker.setting.attention import most
 from kgemb.linker.setting.pronouns import pronoun_shares
-from kgemb.linker.setting.wording import NO_ANAPHOR, NOMINAL, PRONOUNS
 
 # Characters are hashed, so that any script fits. The window begins so far before the mention.
 CHARACTERS, _WINDOW, _BEFORE = 4093, 48, 18

@@ -6,9 +6,9 @@ from kgemb.entity_store.names import covered, longest_first
 from kgemb.entity_store.words import HINT_KINDS, OPENS_NAME
 from kgemb.features.spans import Spans, at_token
 from kgemb.features.tokens import SENTENCE, SPACE, UPPER, span_keys, word_keys
-from kgemb.features.wording import Wording, wording_of
+from kgemb.features.wording import Wording
+from kgemb.linker.setting.anaphors import NO_ANAPHOR
 from kgemb.linker.setting.surroundings import Setting
-from kgemb.linker.setting.wording import LONGEST_DETERMINER, NO_ANAPHOR
 from kgemb.linker.text import Text
 
 # 他 is no "he" in 其他 and 他们.
@@ -17,7 +17,7 @@ _OTHER, _PLURAL = word_keys("其 们")
 
 def find_pointers(text: Text, setting: Setting, wanted: np.ndarray, found: Spans) -> Spans:
     """More mentions for the `wanted` documents, outside those `found`. "It" too often means nothing."""
-    tokens, wording, owner = text.tokens, wording_of(text.store.facts["lang"]), text.tokens.owners()
+    tokens, wording, owner = text.tokens, text.wording, text.tokens.owners()
     documents = np.flatnonzero(wanted)
     which, row = setting.rows_of(documents)
     rows, document = setting.referents.where(row), documents[which].astype(np.uint64)
@@ -50,7 +50,7 @@ def _nominals(text: Text, wording: Wording, is_kind: np.ndarray) -> tuple[np.nda
     """A definite word followed by a word for the kind of some referent."""
     tokens = text.tokens
     nouns = np.flatnonzero(is_kind & (text.words.word >= 0) & ~text.capital & (tokens.gap <= SPACE))
-    sizes = np.arange(1, 2 if wording.spaced else LONGEST_DETERMINER + 1)
+    sizes = np.arange(1, 2 if wording.spaced else max(map(len, wording.words("definite")), default=0) + 1)
     first, noun = (nouns[:, None] - sizes).ravel().clip(0), nouns.repeat(len(sizes))
     definite = np.isin(span_keys(tokens, first, noun)[0], wording.keys("definite"))
     # Where words are not spaced, only a word's first character has its number, and most have two.

@@ -14,7 +14,7 @@ from kgemb.features.spans import like_full_name
 from kgemb.features.tokens import Tokens
 from kgemb.features.wording import Wording
 from kgemb.linker.products import sum_rows
-from kgemb.linker.setting.wording import IT, PRONOUNS
+from kgemb.linker.setting.anaphors import IT, PRONOUNS
 
 # Of "he", "she", "it" and "they", by the shape of the name alone.
 _THING, _PERSON = np.log([0.05, 0.04, 0.73, 0.18]), np.log([0.6, 0.2, 0.12, 0.08])

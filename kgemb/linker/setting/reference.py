@@ -12,12 +12,11 @@ from kgemb.features.tokens import SENTENCE, ranges
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.products import dots
 from kgemb.linker.rounds import Ranking
-from kgemb.linker.setting import wording
+from kgemb.linker.setting.anaphors import IT, NO_ANAPHOR, NOMINAL, THEY, Anaphors
 from kgemb.linker.setting.attention import most, over_comment, over_referents, softmax_in
 from kgemb.linker.setting.peers import peers_of_focus
 from kgemb.linker.setting.pronouns import pronoun_shares
 from kgemb.linker.setting.referents import Referents, mentioned, of_foci
-from kgemb.linker.setting.wording import IT, NO_ANAPHOR, NOMINAL, THEY
 
 WEIGHTS = {
     "pronoun": 3.0,
@@ -79,17 +78,19 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     close = in_text & (count_in(np.append(tokens.gap == SENTENCE, True), low, high + 1) == 0)
     equated = close & is_nominal & (distance <= _EQUATED_WORDS)
     # In "X is my favourite" the verb comes soon after the first of the two, and nothing else is mentioned.
-    linked = count_in(np.isin(tokens.key, batch.wording.keys("copulas")), low, np.minimum(high, low + 3)) > 0
+    linked = (
+        count_in(np.isin(tokens.key, batch.text.wording.keys("copulas")), low, np.minimum(high, low + 3)) > 0
+    )
     linked &= equated & (batch.spans.first.searchsorted(low) == batch.spans.first.searchsorted(high))
     copula, apposed = linked / np.float32(1 + distance / 8), equated & (distance == 0)
     follows &= ~(linked | apposed)
     salience = np.bincount(pair, rows.salience(distance) * np.where(follows, 0.2, 1), size)
     nominal = kind[pairs.cluster] == NOMINAL
     shares = pronoun_shares(batch.store, pairs.entity)
-    shares[:, :IT] += shares[:, IT, None] * batch.wording.things_have_gender / 2
+    shares[:, :IT] += shares[:, IT, None] * batch.text.wording.things_have_gender / 2
     fit = np.where(kind[pairs.cluster] > THEY, 1, shares[np.arange(size), kind[pairs.cluster].clip(max=THEY)])
     by_pronoun = (rows.anaphor != NO_ANAPHOR) & (rows.anaphor != NOMINAL) & ~is_nominal
-    noun, words = wording.nouns(batch.surface, batch.wording), batch.words_around()
+    (_, noun, indefinite), words = Anaphors.of(batch.surface, batch.text.wording), batch.words_around()
     noun_key = np.where(is_nominal, at_token(batch.surface.key, noun)[cluster], 1)
     noun_word = np.where(kind == NOMINAL, at_token(batch.surface_words.word, noun), -1)
     nouns = batch.text.word_bag(np.arange(batch.size), noun_word, batch.size)
@@ -105,8 +106,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     return {
         "pronoun": ~nominal,
         "nominal": nominal,
-        "indefinite": nominal
-        & (wording.determiner_length(batch.surface, batch.wording, "indefinite") > 0)[pairs.cluster],
+        "indefinite": nominal & indefinite[pairs.cluster],
         "belief": np.log(most(pair, rows.belief, size)) / 2,
         "fame": np.log1p(popularity(batch.store, pairs.entity)) / 6,
         "named": most(pair, rows.named & (rows.anaphor == NO_ANAPHOR), size),

@@ -14,7 +14,7 @@ from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.spans import at_token, has_capital
 from kgemb.features.tokens import SENTENCE, Tokens, span_keys
-from kgemb.linker.setting.wording import NO_ANAPHOR, NOMINAL
+from kgemb.linker.setting.anaphors import NO_ANAPHOR, NOMINAL
 
 if TYPE_CHECKING:
     from kgemb.linker.batch import CandidateBatch

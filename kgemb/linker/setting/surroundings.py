@@ -10,10 +10,10 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.features.bags import Bag
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.tokens import ranges
+from kgemb.linker.setting.anaphors import NO_ANAPHOR
 from kgemb.linker.setting.focal import FocalModel, routes
 from kgemb.linker.setting.paths import OTHER, containment, relation_count
 from kgemb.linker.setting.referents import Parent, Referents, Spelling, of_foci
-from kgemb.linker.setting.wording import NO_ANAPHOR
 
 if TYPE_CHECKING:
     from kgemb.linker.batch import CandidateBatch

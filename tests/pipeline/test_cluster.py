@@ -1,5 +1,6 @@
 import os
 import socket
+from pathlib import Path
 
 import psutil
 import pytest
@@ -8,8 +9,11 @@ import kgemb
 from kgemb import KgembError
 from kgemb.pipeline import cluster, counting
 from kgemb.pipeline.executor import Executor
+from kgemb.pipeline.linking import link_sources
 
 distributed = pytest.importorskip("distributed")
+
+EXAMPLE = Path(kgemb.__file__).parent / "example"
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +48,17 @@ def test_two_workers_build_the_same_store_though_one_is_killed(sharded, schedule
     assert died.exists()
     assert os.getpid() not in [int(path.stem) for path in tmp_path.glob("*.worker")]
     assert sharded.content(tmp_path / "store") == sharded.content(sharded.store)
+
+
+def test_workers_link_as_this_process_does_and_follow_an_update(own_store, scheduler):
+    def links(**options):
+        linked = link_sources(kgemb.Linker(own_store), [EXAMPLE / "corpus.jsonl"], **options)
+        return [(link.start, link.entity, link.confidence) for _, found in linked for link in found]
+
+    before = links(scheduler=scheduler)
+    assert before == links()
+    kgemb.remove(own_store, "Seattle")
+    assert before != links(scheduler=scheduler) == links()
 
 
 def test_a_workers_error_names_the_line(scheduler, tmp_path):

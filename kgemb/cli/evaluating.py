@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 def evaluate(
     store: Store,
     files: Annotated[
-        list[Path], typer.Argument(help="Labelled documents, or tables of triples.", show_default=False)
+        list[Path],
+        typer.Argument(help="Labelled documents, BIO files, or tables of triples.", show_default=False),
     ],
     known: Annotated[
         list[Path] | None, typer.Option(help="More true triples to filter out, such as a validation split.")
@@ -29,7 +30,7 @@ def evaluate(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure the linker on labelled documents, or the relation vectors on triples."""
+    """Measure the linker on labelled documents, the tagger on BIO files, or completion on triples."""
     from kgemb.evaluate.linking import LinkMetrics
     from kgemb.evaluate.report import check_report_path, figures, write_report
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from kgemb.corpus.files import read_lines
 
 TAG = re.compile(r"O|([BIMESLU])[-_](\S.*)|[BI]", re.IGNORECASE)
-_SAMPLE_LINES = 3000
+_SAMPLE_LINES, _MOST = 3000, 0.7
+_NUMBER = re.compile(r"(\d[\d.:-]*)?")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _WORD_HEADER = re.compile(r"(word|token|form|text)s?", re.IGNORECASE)
 _SENTENCE_HEADER = re.compile(r"sent(ence)?[\W_]*(id|idx|no|number)?", re.IGNORECASE)
@@ -56,12 +57,10 @@ def _layout(lines: list[str], parted: Layout) -> Layout | None:
     filled = [(number, cells) for number, cells in split if cells and "-DOCSTART-" not in cells]
     width = max(Counter(len(cells) for _, cells in filled).most_common(1), default=(0,))[0]
     rows = [(number, cells) for number, cells in filled if len(cells) == width]
-    if width < 2 or len(rows) < 0.7 * len(filled):
+    if width < 2 or len(rows) < _MOST * len(filled):
         return None
     columns = list(zip(*(cells for _, cells in rows), strict=True))
-    tagged = [
-        n for n, column in enumerate(columns) if sum(map(bool, map(TAG.fullmatch, column))) > 0.7 * len(rows)
-    ]
+    tagged = [n for n in range(width) if _mostly(TAG, columns[n])]
     named = [n for n in tagged if not _CHUNK_TAGS.intersection(columns[n])] or tagged
     if not named:
         return None
@@ -70,11 +69,14 @@ def _layout(lines: list[str], parted: Layout) -> Layout | None:
     first = next(n for n, cell in enumerate(columns[tag]) if TAG.fullmatch(cell))
     header = rows[first - 1][1] if first else []
     sentence = next((n for n, name in enumerate(header) if _SENTENCE_HEADER.fullmatch(name)), None)
-    words = [n for n, name in enumerate(header) if _WORD_HEADER.fullmatch(name)] + [
-        n
-        for n, column in enumerate(columns)
-        if n not in (*tagged, sentence) and not all(cell.isdigit() or not cell for cell in column[first:])
-    ]
+    texts = [n for n in range(width) if n not in (*tagged, sentence) and not _mostly(_NUMBER, columns[n])]
+    # With no header to say so, the words are the most varied column: more so than lemmas, tags or ids.
+    words = [n for n, name in enumerate(header) if _WORD_HEADER.fullmatch(name) and n in texts]
+    words += sorted(texts, key=lambda n: -len(set(columns[n])))
     if not words or "O" not in map(str.upper, columns[tag]):
         return None
     return Layout(parted.separator, width, words[0], tag - width, sentence, rows[first][0])
+
+
+def _mostly(pattern: re.Pattern[str], column: tuple[str, ...]) -> bool:
+    return sum(pattern.fullmatch(cell) is not None for cell in column) > _MOST * len(column)

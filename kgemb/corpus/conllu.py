@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from kgemb.corpus.documents import as_document
 from kgemb.corpus.files import read_lines
-from kgemb.corpus.limits import MAX_RECORD_CHARS
+from kgemb.corpus.limits import MAX_OPEN_MENTIONS, MAX_RECORD_CHARS
 from kgemb.corpus.pieces import Piece
 from kgemb.corpus.records import Document, Mention, Token
 from kgemb.corpus.titles import normalise_title
@@ -84,6 +84,7 @@ class _Builder:
     contraction: tuple[int, int, str] = (0, 0, "")  # Its last word's number, and the offset and text left.
     open_spans: dict[str, list[_Span]] = field(default_factory=dict)
     spans: list[_Span] = field(default_factory=list)
+    depth: int = 0
 
     def read(self, line: str) -> None:
         if not line:
@@ -147,10 +148,14 @@ class _Builder:
                 span = _Span(dict(zip(self.fields, values, strict=False)), first_word)
                 self.open_spans.setdefault(group, []).append(span)
                 self.spans.append(span)
+                if self.depth >= MAX_OPEN_MENTIONS:
+                    raise KgembError(f"opens a mention inside {MAX_OPEN_MENTIONS:,} others. Close each one.")
+                self.depth += 1
             if closed or closed_here:
                 if not self.open_spans.get(group):
                     raise KgembError(f"closes entity {group}, which is not open.")
                 self.open_spans[group].pop().end = len(self.words)
+                self.depth -= 1
 
     def finish(self) -> Document:
         if unclosed := [group for group, spans in self.open_spans.items() if spans]:
@@ -176,7 +181,8 @@ class _Builder:
         identity = normalise_title(span.attributes.get("identity") or other.get("identity", ""))
         group = span.attributes[self.fields[0]].partition("[")[0]  # "e5[1/2]" is a part of a split mention.
         start, end = self.words[span.start][0].start, self.words[span.end - 1][0].end
-        return Mention(start, end, identity or UNSET, cluster=group, type=span.kind)
+        kind = "PER" if span.kind == "PERSON" else span.kind  # As BIO files and silver labels have it.
+        return Mention(start, end, identity or UNSET, cluster=group, type=kind)
 
 
 def _integer(text: str) -> int:

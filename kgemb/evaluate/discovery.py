@@ -14,12 +14,16 @@ Span = tuple[int, int]
 
 
 class MentionMetrics(Struct):
-    """`ner` asks for the exact span, and `nerc` also for the class. `classes` holds `nerc` for each one."""
+    """`ner` asks for the exact span, and `nerc` also for the class.
+
+    `classes` holds `nerc` for each class, and `parts` for each model that the tagger combines.
+    """
 
     mentions: int
     ner: Scores
     nerc: Scores
     classes: dict[str, Scores]
+    parts: dict[str, Scores] = {}
 
 
 def _classes(gold: Sequence[Mention], found: Sequence[Mention | Link]) -> list[dict[Span, str]]:

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from kgemb.corpus import Document, list_files, read_documents, read_relations
+from kgemb.corpus import Document, list_files, read_documents, read_labelled, read_relations
+from kgemb.corpus.bio import holds_tags
 from kgemb.corpus.files import format_of
 from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore, as_store
 from kgemb.errors import KgembError
+from kgemb.evaluate.discovery import MentionMetrics
 from kgemb.evaluate.linking import LinkMetrics, evaluate_links
+from kgemb.evaluate.tagging import evaluate_tagger
 from kgemb.evaluate.triples import TripleMetrics, evaluate_triples
 from kgemb.linker.linker import Linker
+from kgemb.linker.tagging.tagger import tagger_of
 
 _TRIPLE_FORMATS = (".tsv", ".csv", ".txt", ".nt", ".parquet", ".xlsx")
 
@@ -26,14 +31,19 @@ def evaluate(
     min_confidence: float = 0.0,
     lang: str | None = None,
     neural: bool = False,
-) -> LinkMetrics | TripleMetrics:
-    """`data` holds paths or documents. Tables are read as triples, and everything else as documents.
+) -> LinkMetrics | MentionMetrics | TripleMetrics:
+    """`data` holds paths or documents. BIO files test the tagger, and other tables are read as triples.
 
     `known` names further files of true triples, such as a validation split, to filter from the ranking.
     """
     store = as_store(store)
     sources = [data] if isinstance(data, str | os.PathLike | dict | Document) else list(data)
     paths = list_files([source for source in sources if isinstance(source, str | os.PathLike)])
+    if tagged := [path for path in paths if holds_tags(path)]:
+        if len(tagged) < len(paths):
+            raise KgembError(f"{tagged[0]} holds BIO tags and other files do not. Evaluate each kind alone.")
+        view = in_language(store, lang)
+        return evaluate_tagger(tagger_of(view), view, read_labelled(sources))
     tables = [path for path in paths if format_of(path) in _TRIPLE_FORMATS]
     if not tables:
         return evaluate_links(

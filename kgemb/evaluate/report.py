@@ -31,7 +31,8 @@ def figures(metrics: Metrics) -> list[tuple[str, str]]:
         return [(name, str(round(value, 4))) for name, value in structs.asdict(metrics).items()]
     if isinstance(metrics, MentionMetrics):
         classes = [(f"  {name}", _scores(scores)) for name, scores in metrics.classes.items()]
-        return [("mentions", f"{metrics.mentions:,}"), *_measures("", metrics), *classes]
+        parts = [(f"{name} alone", _scores(scores)) for name, scores in metrics.parts.items()]
+        return [("mentions", f"{metrics.mentions:,}"), *_measures("", metrics), *classes, *parts]
     return [
         ("mentions", f"{metrics.mentions:,}, of which {metrics.known:,} known"),
         ("accuracy, known", _shares("{} (the prior alone: {})", metrics.accuracy_known, metrics.prior_known)),

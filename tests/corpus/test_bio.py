@@ -40,6 +40,7 @@ FORMS = {
     "numbered.tsv": lines(lambda s, n, word, tag: f"{n}\t{word}\t{tag}\t-\t-"),
     "conll.train": "-DOCSTART- -X- -X- O\n\n" + lines(lambda s, n, word, tag: f"{word} NN I-NP {tag}"),
     "nested.tsv": "# source\n" + lines(lambda s, n, word, tag: f"{n}\t{word}\t{tag}\tO"),
+    "ids.tsv": lines(lambda s, n, word, tag: f"page\t{n if n > 1 else 'n/a'}\t\t{word}\t{tag}"),
     "small.txt": lines(lambda s, n, word, tag: f"{word}\t{tag.lower()}"),
     "sheet.tsv": "My labels\t\nWord\tTag\n" + lines(lambda s, n, w, tag: f"{quoted(w)}\t{tag}", "\t\n"),
     "sheet.csv": "tag;token\n" + lines(lambda s, n, word, tag: f"{tag};{quoted(word)}", ";\n"),

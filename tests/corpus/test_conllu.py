@@ -78,3 +78,12 @@ def test_corefud_keeps_the_identity_among_its_other_attributes(write):
 def test_a_broken_treebank_is_refused_with_the_cause(write, content, cause):
     with pytest.raises(KgembError, match=rf"t\.conllu, .*{cause}"):
         list(read_documents([write("t.conllu", content)]))
+
+
+def test_mentions_have_their_class_and_may_not_nest_without_end(tmp_path):
+    path = tmp_path / "a.conllu"
+    path.write_text("1\tAnn\tAnn\tPROPN\t_\t_\t0\troot\t_\tEntity=(e1-person)\n")
+    assert [m.type for d in read_documents(path) for m in d.mentions] == ["PER"]
+    path.write_text(path.read_text().replace("(e1-person)", "(e1-person" * 1001))
+    with pytest.raises(KgembError, match="inside 1,000 others"):
+        list(read_documents(path))

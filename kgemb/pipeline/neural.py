@@ -37,7 +37,7 @@ Rewrite = Callable[[EntityStore, Sequence[Document], np.random.Generator], list[
 class Options(Struct, forbid_unknown_fields=True):
     """The `[neural]` table of a job file. docs/neural.md explains each setting."""
 
-    parts: list[Literal["lstm", "ldc", "mpcm"]] = []
+    parts: list[Literal["lstm", "ldc", "mpcm"]] = msgspec.field(default_factory=lambda: ["lstm", "ldc"])
     replies: bool = True
     epochs: Annotated[int, Meta(ge=1)] = 4
 
@@ -74,7 +74,7 @@ def with_reranker(
     if options.replies and REPLY not in trained:
         store = with_network(store, lesson(store, REPLY, pages, weak_threads, work), options, work)
     if options.replies and any(document.parent is not None for document in documents):
-        threads = survey(store, documents, shards, work).threads
+        threads = survey(store, documents, shards, (), work).threads
         store = with_network(store, lesson(store, REPLY, threads, None, work), options, work)
     return store
 

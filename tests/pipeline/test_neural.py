@@ -114,7 +114,7 @@ def test_a_document_is_ranked_alike_alone_and_among_odd_ones(trained):
 
 
 def test_a_build_trains_the_same_safetensors_on_any_number_of_threads(tmp_path):
-    job = {"parser": "none", "linker": {"held_out_share": 0.5}, "neural": {"replies": False}}
+    job = {"parser": "none", "linker": {"held_out_share": 0.5}, "neural": {"parts": [], "replies": False}}
     corpus = by_spelling(range(1600))
     one, two = (kgemb.build(corpus, tmp_path / f"{n}", entities=ENTITIES, job=job, threads=n) for n in (1, 2))
     assert np.array_equal(one.parts["neural.context"], two.parts["neural.context"])
@@ -145,14 +145,14 @@ def test_labels_that_teach_nothing_leave_the_light_links(untrained, tmp_path):
     ]
     with pytest.warns(KgembWarning, match="context network is left out: it showed no gain"):
         store = kgemb.train(untrained, noise, tmp_path / "store", neural=True, threads=1)
-    with pytest.warns(KgembWarning, match="too few labels.*kgemb train"):
+    with pytest.warns(KgembWarning, match=r"too few labels.*kgemb train"):
         assert kgemb.Linker(store, neural=True).link(noise[0]) == kgemb.Linker(store).link(noise[0])
 
 
 def test_missing_or_damaged_weights_say_what_to_run(example_store, trained):
     with pytest.raises(KgembError, match=r"no neural re-ranker.*kgemb train .* --neural"):
         kgemb.Linker(example_store, neural=True)
-    with pytest.raises(KgembError, match="context network .* is damaged"):
+    with pytest.raises(KgembError, match=r"context network .* is damaged"):
         kgemb.Linker(trained.changed({"neural.context": trained.parts["neural.context"][:-8]}), neural=True)
 
 

@@ -10,10 +10,15 @@ from scipy.special import expit
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError, KgembWarning, import_extra
 from kgemb.linker.neural.kinds import READERS, shortlist_for
+from kgemb.linker.neural.shortlist import Shortlist
 from kgemb.linker.rounds import Ranking
 
 if TYPE_CHECKING:
     from kgemb.linker.neural.network import Network
+
+# The light ranker learns from text with fewer unknown entities than the networks do. Discounted by this,
+# they find as many of those as it does, and do not answer NIL more readily.
+_UNKNOWN_WEIGHT = 0.8
 
 
 def require_extra() -> None:
@@ -30,12 +35,19 @@ class Reranker:
     def rerank(self, ranking: Ranking) -> None:
         for kind, network in self.networks.items():
             if (shortlist := shortlist_for(kind, ranking)).size:
-                cases, change = READERS[kind](shortlist), np.zeros_like(ranking.scores)
-                change[shortlist.positions], absent = (
-                    v.cpu().numpy() for v in network.judge(cases, ranking.batch.store)
-                )
-                ranking.adjust("neural", change)
-                ranking.absent_shares[shortlist.clusters] = expit(cases.of_case["absent"] + absent)
+                cases = READERS[kind](shortlist)
+                scores, absent = (v.cpu().numpy() for v in network.judge(cases, ranking.batch.store))
+                _apply(shortlist, scores, expit(cases.of_case["absent"] + absent))
+
+
+def _apply(shortlist: Shortlist, scores: np.ndarray, absent: np.ndarray) -> None:
+    """Weigh down the part of NIL that means an unknown entity, which leaves more to all other outcomes."""
+    ranking, left = shortlist.ranking, np.ones(shortlist.batch.size, np.float32)
+    left[shortlist.clusters] -= (1 - _UNKNOWN_WEIGHT) * absent
+    change = -np.log(left)[ranking.pairs.cluster]
+    change[shortlist.positions] += scores
+    ranking.adjust("neural", change)
+    ranking.absent_shares[shortlist.clusters] = _UNKNOWN_WEIGHT * absent / left[shortlist.clusters]
 
 
 def _network(store: EntityStore, kind: str) -> "Network":

@@ -112,7 +112,7 @@ def sentences(document: Document) -> list[Document]:
 
 
 def speed(data: Path, out: Path) -> None:
-    """Each article's first sentences are the parent of its others, and are analysed within the time."""
+    """Each article's opening is the parent of its sentences. A batch links the openings in every case."""
     store, threads = kgemb.EntityStore.open(out / "places"), []
     for article in read_documents(data / "places" / "test.jsonl.bz2"):
         if len(comments := sentences(article)) > 4:
@@ -128,9 +128,7 @@ def speed(data: Path, out: Path) -> None:
                 linker.link(comment, **given)
 
     def together(linker: kgemb.Linker, setting: str) -> None:
-        documents = [
-            Document(parent, id=f"{n}") for n, (parent, _, _) in enumerate(threads) if setting == "parent"
-        ]
+        documents = [Document(parent, id=f"{n}") for n, (parent, _, _) in enumerate(threads)]
         for n, (_, comments, focus) in enumerate(threads):
             given = {"parent": {"parent": f"{n}"}, "focus": {"focus": focus}}.get(setting, {})
             documents += [structs.replace(comment, **given) for comment in comments]

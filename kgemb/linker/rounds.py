@@ -5,7 +5,7 @@ third looks at the other mentions again, as they now stand, and parses where two
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -125,11 +125,14 @@ class Ranking:
             wider[places] = values
             return wider
 
+        fields: dict[str, Any] = {
+            name: spread(getattr(pairs, name)) for name in ("uses", "likeness", "inherited", "given")
+        }
         self.pairs = pairs._replace(
             offsets=(merged >> 32).searchsorted(np.arange(len(pairs.offsets))),
             cluster=merged >> 32,
             entity=merged & 0xFFFFFFFF,
-            **{name: spread(getattr(pairs, name)) for name in ("uses", "likeness", "inherited", "given")},
+            **fields,
         )
         self.features, self.by_name, self.relation = map(spread, (self.features, self.by_name, self.relation))
         self.adjustments = {name: spread(change) for name, change in self.adjustments.items()}

@@ -62,7 +62,7 @@ def name_of(document: Document) -> str:
 
 
 def _key(document: Document, parent: bytes | None) -> bytes:
-    spans = document.mentions and [(m.start, m.end, m.candidates) for m in document.mentions]
+    spans = None if document.mentions is None else [(m.start, m.end, m.candidates) for m in document.mentions]
     content = msgspec.msgpack.encode((parent, document.text, document.lang, document.focus, spans))
     return hashlib.blake2b(content, digest_size=16).digest()
 
@@ -155,7 +155,7 @@ class Threads:
     def _note(self, entry: _Entry) -> None:
         """A reply's parent is the last document of that id before it, or else the first after it."""
         own, parent = entry.document.id, entry.document.parent
-        if parent in self._known:
+        if parent is not None and parent in self._known:
             self._known.move_to_end(parent)
             entry.parent = self._known[parent]
         elif parent is not None:

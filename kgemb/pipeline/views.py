@@ -75,7 +75,9 @@ def on_their_pages(
 ) -> list[Document]:
     """Loose sentences of pages, each with its page's entity as the focus."""
     sentences = []
-    for page in read_pages(store, [document for document in documents if document.entity in store], rng):
+    for page in read_pages(
+        store, [document for document in documents if document.entity and document.entity in store], rng
+    ):
         known = store.entities.rows([str(use.mention.entity) for use in page.uses]) >= 0
         uses = [
             use for use, flag in zip(page.uses, known, strict=True) if use.kept or (flag and not use.carried)

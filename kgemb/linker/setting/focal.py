@@ -50,7 +50,7 @@ class Routes(NamedTuple):
 def routes(store: EntityStore, focus: np.ndarray, entity: np.ndarray) -> Routes:
     geography, every = Geography.of(store), np.arange(len(entity))
     share = geography.fame[entity] / geography.total_fame
-    found = [
+    found: list[tuple[np.ndarray, np.ndarray | int, np.ndarray]] = [
         (every, OTHER, share),
         (every, SELF, focus == entity),
         Graph.of(store).walks(focus, entity),
@@ -211,8 +211,8 @@ def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int
         share = joint / np.bincount(owner, joint)[owner]
         uses = np.bincount(cell, np.append(start.uses, share[:, None] * written))
         # Less than one use is chance, and would only tie each mention to the relation that it has now.
-        uses, mentions = uses - 0.5, before + np.bincount(found.relation, share, relations)
-        model = FocalModel(mentions, occasions, cells[uses > 0], relation[uses > 0], uses[uses > 0])
+        mentions, kept = before + np.bincount(found.relation, share, relations), uses > 0.5
+        model = FocalModel(mentions, occasions, cells[kept], relation[kept], uses[kept] - 0.5)
     return model
 
 

@@ -56,7 +56,7 @@ def _open_focused(ranking: Ranking) -> np.ndarray | None:
 
 
 def _has_name(batch: CandidateBatch) -> np.ndarray:
-    return batch.pairs.uses[:, NAME : VARIANT + 1].any(axis=(1, 2))
+    return batch.pairs.uses[:, NAME : VARIANT + 1].sum(axis=(1, 2)) > 0
 
 
 def observe(ranking: Ranking, gold: np.ndarray, has_label: np.ndarray) -> Observed | None:

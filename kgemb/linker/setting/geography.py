@@ -61,8 +61,8 @@ def _survey(store: EntityStore) -> Geography:
     cube = np.floor(points[located] / _CELL_KM).astype(np.int64) @ [1, 1 << 10, 1 << 20]
     cell = np.unique(cube, return_inverse=True)[1]
     cells = np.stack([np.bincount(cell, fame[located] * v) for v in (*points[located].T, 1)], axis=1)
-    cells[:, :3] /= cells[:, 3:]
-    return Geography(fame, fame.sum(), position, radius, cells.astype(np.float32))
+    centred = np.hstack([cells[:, :3] / cells[:, 3:], cells[:, 3:]]).astype(np.float32)
+    return Geography(fame, fame.sum(), position, radius, centred)
 
 
 @njit(cache=True, fastmath=True)

@@ -17,6 +17,7 @@ from kgemb.corpus.wikidata import is_wikidata, item_entities
 from kgemb.errors import KgembError
 
 _LANGUAGE_COLUMNS = ("lang", "language", "locale")
+_LANGUAGE_NAMES = {"en": "english", "fr": "french français", "es": "spanish español", "zh": "chinese 中文"}
 _PAGE_TITLE = re.compile(r"<title>([^<]*)")
 
 
@@ -30,7 +31,7 @@ class Title(NamedTuple):
 
 def read_titles(source: Any, lang: str, home: str, code: Callable[[str], str]) -> Iterator[Title]:
     """From tables, MediaWiki exports of either language, and Wikidata items. `code` tidies a language tag."""
-    columns = ("title", "name", "label", lang), ("entity", "id", "entityid", "target", home)
+    columns = ("title", "name", "label", *_headings(lang)), ("entity", "id", "entityid", *_headings(home))
     for kind, place, part in parts_of(source, (*TABLE_FORMATS, ".xml"), "titles"):
         if isinstance(part, Path) and format_of(part) == ".xml":
             yield from _wiki_titles(part, lang, home)
@@ -44,9 +45,14 @@ def read_titles(source: Any, lang: str, home: str, code: Callable[[str], str]) -
 
 def read_dictionary(source: Any, lang: str, home: str) -> Iterator[Any]:
     """Pairs of a foreign word or phrase and one of its translations."""
-    columns = (lang, "word", "source", "src", "foreign"), (home, "translation", "target", "tgt")
+    columns = (*_headings(lang), "word", "source", "foreign"), (*_headings(home), "translation", "target")
     for kind, place, part in parts_of(source, TABLE_FORMATS, "dictionaries"):
         yield from map(tuple, _rows(kind, place, part, columns, f'"{lang}" and "{home}"', tagged=False))
+
+
+def _headings(code: str) -> list[str]:
+    """What a column of that language may be called."""
+    return [code, *_LANGUAGE_NAMES.get(code, "").split()]
 
 
 def _rows(

@@ -19,11 +19,12 @@ from kgemb.linker.ranker import Ranker
 from kgemb.linker.text import Text
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import as_sources
-from kgemb.pipeline.learning import epochs_for
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.update import Store, rewrite
 
 _MEASURED, _MOST_MENTIONS, _THINNED, _EPOCHS = 8, 80_000, 2, 4
+# Few examples need more passes to make enough steps.
+_LEAST_SEEN, _MOST_EPOCHS = 80_000, 200
 
 
 def train_coreference(store: Store, corpus: Any, *, threads: int | None = None) -> EntityStore:
@@ -42,7 +43,8 @@ def train_coreference(store: Store, corpus: Any, *, threads: int | None = None) 
         examples = Examples.join([_examples(old, document) for document in views])
         start = Ranker.default(settings.seed, screen=True)
         start = start._replace(linear=np.zeros_like(start.linear))
-        learned = fit_ranker(start, examples, epochs_for(examples, _EPOCHS), settings.seed, settings.threads)
+        epochs = int(np.clip(_LEAST_SEEN / max(examples.size, 1), _EPOCHS, _MOST_EPOCHS))
+        learned = fit_ranker(start, examples, epochs, settings.seed, settings.threads)
         new = old.changed({"coreference": learned})
         by_rules, by_scorer = _b_cubed(new, measuring)
         new.facts["coreference"] = {"rules": by_rules, "learned": by_scorer, "in_use": by_scorer > by_rules}
@@ -79,15 +81,15 @@ def _thinned(document: Document, rng: np.random.Generator) -> Document:
     )
 
 
-def _read(store: EntityStore, document: Document) -> tuple[Text, mentions.Mentions, np.ndarray]:
+def _read(store: EntityStore, document: Document) -> tuple[Text, mentions.Mentions, np.ndarray, np.ndarray]:
     text = Text(in_language(store, document.lang), [document])
     spans = Spans.given([document], text.tokens)
     described = mentions.describe(text, spans, tokenize(spans.texts([document])), [None] * spans.size)
-    return text, described, rules.group(described, describer(text.store, described.surface))[0]
+    return text, described, *rules.group(described, describer(text.store, described.surface))
 
 
 def _examples(store: EntityStore, document: Document) -> Examples:
-    text, described, by_rules = _read(store, document)
+    text, described, by_rules, _ = _read(store, document)
     this, other = scorer.candidates(described, by_rules)
     gold = np.array([mention.cluster for mention in document.mentions or ()])
     # Any earlier mention of the entity will do, but the nearer ones explain it better.
@@ -103,10 +105,10 @@ def _b_cubed(store: EntityStore, documents: Sequence[Document]) -> list[float]:
     """Of the rules, and of the scorer."""
     tallies = ClusterTally(), ClusterTally()
     for number, document in enumerate(documents):
-        text, described, by_rules = _read(store, document)
+        text, described, by_rules, heads = _read(store, document)
         gold = dict(enumerate((number, mention.cluster) for mention in document.mentions or ()))
         for tally, chosen in zip(
-            tallies, (by_rules, scorer.group(text, described, by_rules)[0]), strict=True
+            tallies, (by_rules, scorer.group(text, described, by_rules, heads)[0]), strict=True
         ):
             tally.add(gold, dict(enumerate((number, cluster) for cluster in chosen.tolist())))
     return [round(scores.b_cubed.f1 or 0, 4) for tally in tallies if (scores := tally.scores())]

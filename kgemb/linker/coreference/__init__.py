@@ -60,7 +60,7 @@ def resolve(
     if text.store.facts.get("coreference", {}).get("in_use"):
         from kgemb.linker.coreference import scorer
 
-        of_mention, head = scorer.group(text, mentions, of_mention)
+        of_mention, head = scorer.group(text, mentions, of_mention, head)
     pronoun, kind = np.zeros(len(head), np.int64), mentions.kind
     telling = (kind >= HE) & (kind <= THEY) & ~mentions.unmarked
     pronoun[of_mention[telling]] = kind[telling]

@@ -182,7 +182,9 @@ def _unspaced_people(
     ]
     counts, keys = list(map(len, forms)), string_keys([form for some in forms for form in some])
     # 范小姐 is shaped like a full name too. Of two that are each other's short names, the shorter gives way.
-    titled = [text.endswith(tuple(wording.words("titles"))) or len(text) < 3 for text in texts]
+    titled = np.array(
+        [text.endswith(tuple(wording.words("titles"))) or len(text) < 3 for text in texts], bool
+    )
     is_short = (
         np.isin(key + document.astype(np.uint64), keys + document.astype(np.uint64).repeat(counts)) & titled
     )

@@ -16,38 +16,40 @@ from kgemb.features.phrases import DEFINITE, INDEFINITE
 from kgemb.features.spans import at_token
 from kgemb.features.tokens import SENTENCE, span_keys
 from kgemb.linker.coreference.mentions import HE, IT, NAME, NOMINAL, PHRASE, SHE, SPEAKER, THEY, Mentions
-from kgemb.linker.foreign.tune import T
 from kgemb.linker.products import dots
 from kgemb.linker.ranker import SCREEN_WIDTH, Ranker, probabilities
 from kgemb.linker.text import Text
 
-_RECENT = 24
+_RECENT, _NEGLIGIBLE = 24, 0.005
 
 
-def group(text: Text, mentions: Mentions, by_rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each mention's cluster, and each cluster's head."""
-    mention, earlier = candidates(mentions, by_rules)
-    offsets = mention.searchsorted(np.arange(len(by_rules) + 1))
-    scorer = Ranker(**text.store.arrays("coreference"))
+def group(
+    text: Text, mentions: Mentions, by_rules: np.ndarray, heads: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each mention's cluster, and each cluster's head. The last two arguments are what the rules gave."""
+    size, (mention, earlier) = len(by_rules), candidates(mentions, by_rules)
+    offsets, scorer = mention.searchsorted(np.arange(size + 1)), Ranker(**text.store.arrays("coreference"))
     chance = probabilities(
         scorer.scores(features(text, mentions, by_rules, mention, earlier), offsets), offsets
     )
-    alone = 1 - np.bincount(mention, chance, len(by_rules))
-    root, likely = list(range(len(by_rules))), chance > 0.005
-    bounds = mention[likely].searchsorted(np.arange(len(by_rules) + 1)).tolist()
+    likely = chance > _NEGLIGIBLE
+    bounds = mention[likely].searchsorted(np.arange(size + 1)).tolist()
     cells = list(zip(earlier[likely].tolist(), chance[likely].tolist(), strict=True))
-    for index, least in enumerate((T.join * alone).tolist()):
-        sums: dict[int, float] = {}
+    # "Boeing" and "Boeing 787" must not be linked as one, so names that the rules keep apart stay apart.
+    root, name = list(range(size)), np.where(mentions.kind == NAME, by_rules, -1).tolist()
+    bearer: dict[int, int] = {}
+    for index, alone in enumerate((1 - np.bincount(mention, chance, size)).tolist()):
+        sums = {index: alone}
         for other, value in cells[bounds[index] : bounds[index + 1]]:
-            sums[root[other]] = sums.get(root[other], 0) + value
-        if sums and max(sums.values()) > least:
-            root[index] = max(sums, key=sums.__getitem__)
+            if name[index] < 0 or name[root[other]] < 0:
+                sums[root[other]] = sums.get(root[other], 0) + value
+        root[index] = max(sums, key=sums.__getitem__)
+        if name[index] >= 0 and mentions.twin[index] == index:
+            root[index] = bearer.setdefault(name[index], root[index])
+            name[root[index]] = name[index]
     of_mention = distinct(np.array(root, np.int64)[mentions.twin])[1]
-    length = np.array(list(map(len, mentions.words)), np.int64) * (mentions.kind == NAME)
-    twinned = mentions.twin != np.arange(len(root))
-    order = np.lexsort(
-        (~mentions.bare, -np.minimum(length, 4), twinned, np.minimum(mentions.kind, HE), of_mention)
-    )
+    twinned, led = mentions.twin != np.arange(size), np.isin(np.arange(size), heads)
+    order = np.lexsort((~led, np.minimum(mentions.kind, HE), twinned, of_mention))
     return of_mention, order[rank_in_group(of_mention[order]) == 0]
 
 

@@ -6,8 +6,8 @@ from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.vectors import unit
 from kgemb.features.encoder import load_encoder
 from kgemb.features.tokens import Tokens
-from kgemb.linker.foreign.tune import T
 
+_NEAREST = 8
 _AT_ONCE = 500
 
 
@@ -15,7 +15,7 @@ def nearest_words(store: LanguageView, parts: Tokens) -> tuple[np.ndarray, np.nd
     """Strings of `parts`, home words that lie near them, and the cosines."""
     encoded = store.glossary.space("encoded")
     words, vectors = encoded.filled_rows(), store.cached("encoded", lambda: _centred(store, encoded.base))
-    size, most = len(parts.offsets) - 1, min(T.nearest, len(words))
+    size, most = len(parts.offsets) - 1, min(_NEAREST, len(words))
     nearest, cosines = np.empty((size, most), np.int64), np.empty((size, most), np.float32)
     for start in range(0, size if most else 0, _AT_ONCE):
         rows = np.arange(start, min(start + _AT_ONCE, size))

@@ -16,7 +16,14 @@ from kgemb.linker.foreign import encoded
 from kgemb.linker.foreign.alignment import MAX_TOKENS
 from kgemb.linker.foreign.sounds import FIRST_FOREIGN
 from kgemb.linker.foreign.translations import Translator
-from kgemb.linker.foreign.tune import T
+
+# What it costs to drop a determiner or clause, to keep only the head name, and to read a foreign word as a home one.
+_TRIMMED, _HEAD_NAME, _FALSE_FRIEND = 0.3, 1.5, 1.0
+# What it costs to romanise, to go by a spelling that only fits, and to be no name at all.
+_ROMANISED, _ALIGNED, _NO_NAME = 2.0, 0.3, 2.0
+_MOST_NAMES, _MOST_LOOSE, _MOST_ALIGNED = 4, 2, 10
+# The encoder speaks for a translation above this cosine, and against it below.
+_USUAL_COSINE, _ENCODER_WEIGHT = 0.7, 7.0
 
 
 class Readings(NamedTuple):
@@ -56,7 +63,7 @@ def as_written(store: LanguageView, surface: Tokens, asked: np.ndarray) -> Readi
     return Readings(
         np.concatenate([clusters, clusters[trimmed], clusters[named]]),
         surface.spans(first, np.minimum(stop, first + MAX_TOKENS - 1)),
-        np.repeat([0, T.phrase, T.name], [len(asked), trimmed.sum(), named.sum()]),
+        np.repeat([0, _TRIMMED, _HEAD_NAME], [len(asked), trimmed.sum(), named.sum()]),
     )
 
 
@@ -68,7 +75,7 @@ def in_home_language(
     first, stop, words = tokens.offsets[:-1], tokens.offsets[1:], Words.of(store, tokens).word
     # "pain" is French before it is English, but a name is mostly the same in both.
     changed = (words != store.lexicon("words").find(tokens.key)) & (words >= 0) & (tokens.case == LOWER)
-    verbatim = written._replace(cost=written.cost + T.verbatim_lower * (count_in(changed, first, stop) > 0))
+    verbatim = written._replace(cost=written.cost + _FALSE_FRIEND * (count_in(changed, first, stop) > 0))
     other_script = (
         count_in(tokens.letters >= FIRST_FOREIGN, tokens.letter_offsets[first], tokens.letter_offsets[stop])
         > 0
@@ -76,7 +83,7 @@ def in_home_language(
     spelt = np.flatnonzero(other_script & asked[written.cluster])
     texts = [anyascii(text) for text in tokens.texts(spelt)]
     romanised = Readings(
-        written.cluster[spelt], tokenize([*map(str.title, texts)]), written.cost[spelt] + T.roman
+        written.cluster[spelt], tokenize([*map(str.title, texts)]), written.cost[spelt] + _ROMANISED
     )
     names = written.where(np.flatnonzero(asked[written.cluster]))
     # The encoder is slow, and is spared what has a name as it stands.
@@ -91,21 +98,21 @@ def in_home_language(
     exact = plain.where(np.flatnonzero(known)).followed_by(_aligned(store, names, translator))
     # What is no name may yet be spelt like one, or hold one.
     loose = plain.where(np.flatnonzero(~known & spaced))
-    return exact.best(T.most).followed_by(loose._replace(cost=loose.cost + T.unknown).best(T.most_loose))
+    return exact.best(_MOST_NAMES).followed_by(loose._replace(cost=loose.cost + _NO_NAME).best(_MOST_LOOSE))
 
 
 def _aligned(store: LanguageView, names: Readings, translator: Translator) -> Readings:
     name, spelling = translator.shortlists()
     cost, length = translator.costs(name, spelling)
     order = np.argsort(cost, kind="stable")
-    order = order[rank_in_group(name[order]) < 2 * T.reread]
+    order = order[rank_in_group(name[order]) < 2 * _MOST_ALIGNED]
     begin = store.spellings.offsets[spelling[order]]
     found = Readings(name[order], store.spellings.spans(begin, begin + length[order]), cost[order]).best(
-        T.reread
+        _MOST_ALIGNED
     )
     judged = np.flatnonzero(translator.encode[found.cluster])
-    distance = 1 - encoded.cosines(store, names.tokens, found.cluster[judged], found.tokens.selected(judged))
-    found.cost[judged] = T.enc_align * found.cost[judged] + T.enc_cos * distance
+    cosines = encoded.cosines(store, names.tokens, found.cluster[judged], found.tokens.selected(judged))
+    found.cost[judged] += _ENCODER_WEIGHT * (_USUAL_COSINE - cosines)
     return found._replace(
-        cluster=names.cluster[found.cluster], cost=names.cost[found.cluster] + found.cost + T.translated
+        cluster=names.cluster[found.cluster], cost=names.cost[found.cluster] + found.cost + _ALIGNED
     )

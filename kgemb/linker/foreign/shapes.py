@@ -7,7 +7,7 @@ import numpy as np
 from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.words import glossed
 from kgemb.features.spans import Spans, count_in
-from kgemb.features.tokens import SPACE
+from kgemb.features.tokens import SENTENCE, SPACE
 from kgemb.linker.text import Text
 
 _WORK = re.compile("(?<=[《〈])[^《》〈〉\n]{1,40}(?=[》〉])")
@@ -22,6 +22,8 @@ def shaped_names(text: Text, proper: np.ndarray, spaced: bool) -> tuple[np.ndarr
         first = np.flatnonzero(proper & ~continues)
         stop = np.flatnonzero(proper & ~np.append(continues[1:], False)) + 1
         kept = count_in(seldom_small, first, stop) > 0
+        # Any word has a capital at the start of a sentence, so there it must be known as a name.
+        kept &= (stop - first > 1) | (tokens.gap[first] != SENTENCE) | (text.words.word[first] >= 0)
         return first[kept], stop[kept]
     cells = [(n, *found.span()) for n, d in enumerate(text.documents) for found in _WORK.finditer(d.text)]
     works = Spans.at(tokens, *np.array(cells, np.int64).reshape(-1, 3).T)

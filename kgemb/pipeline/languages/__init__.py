@@ -14,7 +14,7 @@ from kgemb.pipeline.build import as_sources
 from kgemb.pipeline.languages.encoded import induced_dictionary, with_encoded_words
 from kgemb.pipeline.languages.glossary import oriented, sides_of, title_pairs, with_glosses
 from kgemb.pipeline.languages.sounds import with_sounds
-from kgemb.pipeline.languages.titles import count_corpus, title_rows, with_titles
+from kgemb.pipeline.languages.titles import count_corpus, mapped_links, title_rows, with_titles
 from kgemb.pipeline.languages.word_space import with_mapped_vectors
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import read_corpus
@@ -66,7 +66,7 @@ def add_language(
             glossary, mapping = with_mapped_vectors(glossary, old, read.shards, work)
         language = {
             "titles": int((rows >= 0).sum()),
-            "links": int(uses.mapped),
+            "links": mapped_links(uses),
             "translations": int((glossary.array("names.meaning") >= 0).sum()),
             "words_seen": glossary.facts.get("words_seen", 0),
             "mapping": mapping,

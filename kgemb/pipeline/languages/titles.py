@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from kgemb.entity_store.names import ALIAS, BARE, KINDS, LINK, TITLE, NameUses, 
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.errors import KgembError
+from kgemb.features.spans import like_full_name
 from kgemb.features.tokens import Tokens, span_keys, tokenize
 from kgemb.pipeline.counting import Labels, with_occurrences
 from kgemb.pipeline.shards import Corpus, Shard
@@ -25,16 +25,6 @@ from kgemb.pipeline.workspace import Workspace
 _LEAST_INHERITED = 0.3
 # A small corpus would go unheard beside the home language's counts.
 _MOST_AMPLIFIED = 4
-
-
-class Anchors(NamedTuple):
-    """The links of a corpus. Those whose target the store lacks have the entity -1."""
-
-    uses: NameUses
-
-    @property
-    def mapped(self) -> float:
-        return float(self.uses.weight[self.uses.entity >= 0].sum(dtype=float))
 
 
 def title_rows(store: EntityStore, titles: Sequence[Title], asked_for: str | None) -> np.ndarray:
@@ -57,8 +47,11 @@ def title_rows(store: EntityStore, titles: Sequence[Title], asked_for: str | Non
 
 def count_corpus(
     store: EntityStore, corpus: Corpus, titles: Sequence[Title], rows: np.ndarray, work: Workspace
-) -> tuple[Anchors, EntityStore]:
-    """The anchors, and a store of the corpus's words. A link goes to a foreign title or to a store's id."""
+) -> tuple[NameUses, EntityStore]:
+    """The anchors, and a store of the corpus's words. A link goes to a foreign title or to a store's id.
+
+    One that leads to neither has the entity -1.
+    """
     labels, words = Labels(corpus.redirects), WordCounts.empty()
     mapped = {t.name: row for t, row in zip(titles[::-1], rows[::-1].tolist(), strict=True) if not t.alias}
     parts = [NameUses.of(tokenize([]), *[np.empty(0, np.int64)] * 3, LINK)]
@@ -68,10 +61,14 @@ def count_corpus(
         entity = list(map(mapped.get, targets, store.entities.rows(targets).tolist()))
         parts.append(uses._replace(entity=np.array(entity, np.int32)).summed())
         words.update(more)
-    anchors = Anchors(NameUses.join(parts).summed())
-    if corpus.links and not anchors.mapped:
+    anchors = NameUses.join(parts).summed()
+    if corpus.links and not mapped_links(anchors):
         warn(f"None of the corpus's {corpus.links:,} links leads to an entity of this store. Give --titles.")
     return anchors, with_words(EntityStore({}, {}), words)
+
+
+def mapped_links(anchors: NameUses) -> int:
+    return int(anchors.weight[anchors.entity >= 0].sum(dtype=float))
 
 
 def _survey(shard: Shard, folder: Path) -> tuple[NameUses, list[str], WordCounts]:
@@ -91,7 +88,7 @@ def with_titles(
     store: EntityStore,
     titles: Sequence[Title],
     rows: np.ndarray,
-    anchors: Anchors,
+    anchors: NameUses,
     shards: Sequence[Shard],
     work: Workspace,
 ) -> EntityStore:
@@ -99,50 +96,49 @@ def with_titles(
     entries = {(t.alias, row, t.name) for t, row in zip(titles, rows.tolist(), strict=True) if row >= 0}
     ordered = sorted(entries)  # Rows ascend as popularity falls, which is the fuzzy index's order.
     tokens, owner = tokenize([name for *_, name in ordered]), np.array([e[1] for e in ordered], np.int32)
-    main = sum(not alias for alias, *_ in ordered)
-    first, stop, bare = tokens.offsets[:-1], tokens.offsets[1:], names.bare_stops(tokens)
-    full, short = (
-        NameUses.of(tokens, first, stop, owner, ALIAS),
-        NameUses.of(tokens, first, bare, owner, BARE),
-    )
-    full.kind[:main] = TITLE
-    links, occurrences = _inherited(store, owner, bare < stop, store.spellings)
-    links[main:] = np.minimum(links[main:], 1)
-    inherited = short._replace(kind=np.full(len(owner), LINK, np.uint8), weight=links)
-    weight = np.clip(
-        (store.array("entities.links").sum() / max(anchors.mapped, 1)) ** 0.5, 1, _MOST_AMPLIFIED
-    )
-    counted = anchors.uses._replace(weight=anchors.uses.weight * np.float32(weight))
-    own = names.with_names(
-        layer(store, "new"), NameUses.join([full, short.where(bare < stop), inherited, counted])
-    )
+    is_alias = np.array([entry[0] for entry in ordered], bool)
+    named, inherited, occurrences = _title_uses(store, tokens, owner, is_alias)
+    ratio = store.array("entities.links").sum() / max(mapped_links(anchors), 1)
+    weight = np.float32(np.clip(ratio**0.5, 1, _MOST_AMPLIFIED))
+    anchors = anchors._replace(weight=anchors.weight * weight)
+    own = names.with_names(layer(store, "new"), NameUses.join([named, inherited, anchors]))
     own = with_occurrences(own, shards, work)
-    lexicon, lost = own.lexicon("names"), counted.where(counted.entity < 0)
 
     def summed(base: np.ndarray, uses: NameUses, values: np.ndarray) -> np.ndarray:
-        found = lexicon.find(np.append(uses.name, uses.form))
+        found = own.lexicon("names").find(np.append(uses.name, uses.form))
         return added(base, found[found >= 0], np.tile(values, 2)[found >= 0])
 
-    own = own.changed(
-        {
-            "names.mentions": summed(own.array("names.mentions"), lost, lost.weight),
-            "names.occurrences": summed(own.array("names.occurrences") * weight, inherited, occurrences),
-            "entities.links": store.array("entities.links"),
-        }
-    )
-    return spellings.with_spellings(own, tokens, owner, main)
+    lost = anchors.where(anchors.entity < 0)  # They still show that their text is a name.
+    changes = {
+        "names.mentions": summed(own.array("names.mentions"), lost, lost.weight),
+        "names.occurrences": summed(own.array("names.occurrences") * weight, inherited, occurrences),
+        "entities.links": store.array("entities.links"),
+    }
+    return spellings.with_spellings(own.changed(changes), tokens, owner, np.count_nonzero(~is_alias))
 
 
-def _inherited(
-    store: EntityStore, rows: np.ndarray, qualified: np.ndarray, spelt: Tokens
-) -> tuple[np.ndarray, np.ndarray]:
-    """The links and occurrences that a title takes over from its entity's name in the home language."""
-    home = spelt.selected(store.array("entities.title", np.int32)[rows])
-    bare = names.bare_stops(home)
-    name = store.lexicon("names").find(span_keys(home, home.offsets[:-1], bare)[0])
+def _title_uses(
+    store: EntityStore, titles: Tokens, rows: np.ndarray, is_alias: np.ndarray
+) -> tuple[NameUses, NameUses, np.ndarray]:
+    """The titles as names, then the links and the occurrences that they take over from the home names."""
+    first, stop, bare = titles.offsets[:-1], titles.offsets[1:], names.bare_stops(titles)
+    full, short = NameUses.of(titles, first, stop, rows, TITLE), NameUses.of(titles, first, bare, rows, BARE)
+    full.kind[is_alias] = ALIAS
+    home = store.spellings.selected(store.array("entities.title", np.int32)[rows])
+    home_span = home.offsets[:-1], names.bare_stops(home)
+    person = like_full_name(home, np.zeros(len(home.key)), *home_span)
+    given = names.given_names(titles, np.where(person, rows, -1))
+    name = store.lexicon("names").find(span_keys(home, *home_span)[0])
     cells = store.counts("names").cells(name)
     links = cells.sums(cells.data * (cells.indices == rows[cells.row] * KINDS + LINK))
-    least = _LEAST_INHERITED * values_at(store.array("entities.links"), rows) * ~qualified
-    links = np.maximum(links, least).astype(np.float32)
+    links = np.maximum(
+        links, _LEAST_INHERITED * values_at(store.array("entities.links"), rows) * (bare == stop)
+    )
+    links = np.where(is_alias, np.minimum(links, 1), links).astype(np.float32)
     mentions, seen = (values_at(store.array(f"names.{part}"), name) for part in ("mentions", "occurrences"))
-    return links, links * np.maximum((seen + 1) / (mentions + 1), 1)
+    inherited = short._replace(kind=np.full(len(rows), LINK, np.uint8), weight=links)
+    return (
+        NameUses.join([full, short.where(bare < stop), given]),
+        inherited,
+        links * np.maximum((seen + 1) / (mentions + 1), 1),
+    )

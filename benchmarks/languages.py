@@ -94,17 +94,13 @@ def run(data: Path, source: kgemb.EntityStore, copy: Path, encoder: str | None, 
             dictionary=words["fr"],
         )
         add("French: dictionary", "fr", "french-test", dictionary=words["fr"])
+    if encoder:
+        given = {"titles": titles, "encoder": encoder}
+        add("Chinese: titles, dictionary, encoder", "zh", "chinese-test", dictionary=words["zh"], **given)
+        add("Chinese: titles, encoder", "zh", "chinese-test", **given)
     if "chinese" in only:
         add("Chinese: titles, dictionary", "zh", "chinese-test", titles=titles, dictionary=words["zh"])
-    if encoder:
-        add(
-            "Chinese: with the encoder",
-            "zh",
-            "chinese-test",
-            titles=titles,
-            dictionary=words["zh"],
-            encoder=encoder,
-        )
+        add("Chinese: dictionary", "zh", "chinese-test", dictionary=words["zh"])
     if "spanish" in only:
         store = add("Spanish: titles, dictionary", "es", "meantime-es", titles=titles, dictionary=words["es"])
         b_cubed(store, documents("meantime-es"))

@@ -33,6 +33,7 @@ def twins(
     outer, inner = np.where(length[later] > length[earlier], [later, earlier], [earlier, later])
     inside = (spans.first[inner] >= spans.first[outer]) & (spans.stop[inner] <= spans.stop[outer])
     inside &= (length[inner] < length[outer]) & (phrases.coordinated[outer] == 0) & ~relative[inner]
+    inside &= length[inner] > 0
     shift, named = spans.first - surface.offsets[:-1], phrases.name_stop > phrases.name_first
     stop, noun, name = (shift + field for field in (phrases.stop, phrases.noun, phrases.name_stop))
     same_name = named[inner] & named[outer] & (name[inner] == name[outer]) & (plural[inner] == plural[outer])

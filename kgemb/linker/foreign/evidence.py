@@ -59,7 +59,7 @@ def look_up_readings(
 
 
 def _merged(store: LanguageView, found: Naming, readings: Readings, own: int, titled: np.ndarray) -> Naming:
-    """From pairs of reading and entity to pairs of cluster and entity. A cost is now a lag behind the best."""
+    """From pairs of reading and entity to pairs of cluster and entity. Costs are lags behind the best."""
     lag = readings.cost
     reading, entity = np.divmod(np.append(found.pairs, found.fuzzy), 1 << 32)
     cluster, by_name = readings.cluster[reading], len(found.pairs)

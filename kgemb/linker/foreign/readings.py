@@ -17,7 +17,7 @@ from kgemb.linker.foreign.alignment import MAX_TOKENS
 from kgemb.linker.foreign.sounds import FIRST_FOREIGN
 from kgemb.linker.foreign.translations import Translator
 
-# What it costs to drop a determiner or clause, to keep only the head name, and to read a foreign word as a home one.
+# What it costs to drop a determiner or clause, to keep only the head name, and to take a false friend.
 _TRIMMED, _HEAD_NAME, _FALSE_FRIEND = 0.3, 1.5, 1.0
 # What it costs to romanise, to go by a spelling that only fits, and to be no name at all.
 _ROMANISED, _ALIGNED, _NO_NAME = 2.0, 0.3, 2.0

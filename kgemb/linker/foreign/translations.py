@@ -15,7 +15,7 @@ from kgemb.linker.foreign import alignment, encoded
 from kgemb.linker.foreign.alignment import Index, Options
 from kgemb.linker.foreign.sounds import transliterations
 
-# What it costs to leave unmatched: a function word, a character, a foreign word, and a home word by its rarity.
+# Left unmatched, these cost: a function word, a character, a foreign word, and a home word by its rarity.
 _SMALL, _CHARACTER, _FOREIGN_WORD, _HOME_WORD, _RARE_WORD = 0.2, 3.2, 5.0, 1.0, 3.0
 _SHORT_SHARE, _PAIRED_SHARE = 0.6, 0.9
 # What it costs to change a word's number, to cut a letter off it, and to translate a name word by word.

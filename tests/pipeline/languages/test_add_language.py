@@ -23,11 +23,9 @@ TITLES = [
     ("Mercure (planète)", "Mercury (planet)"),
     ("Mercure (chimie)", "Mercury (element)"),
 ]
-DICTIONARY = [
-    pair.split("=")
-    for pair in "cuivre=copper plomb=lead aéroport=airport international=international planète=planet "
-    "soleil=sun orbite=orbit métal=metal toxique=toxic liquide=liquid compagnie=airline".split()
-]
+WORDS = """cuivre=copper plomb=lead aéroport=airport international=international planète=planet soleil=sun
+orbite=orbit métal=metal toxique=toxic liquide=liquid"""
+DICTIONARY = [pair.split("=") for pair in WORDS.split()]
 
 
 @pytest.fixture(scope="module")

@@ -43,10 +43,12 @@ def in_language(store: EntityStore, lang: str | None) -> EntityStore:
     if code == language_code(home.facts["lang"]):
         return home
     if code not in home.facts.get("languages", ()):
+        if home.path is None:  # It is being built or trained, and counts every document as its own.
+            return home
         known = ", ".join([home.facts["lang"], *home.facts.get("languages", ())])
         raise KgembError(
             f'This store has no language "{lang}", only {known}. Add it with: kgemb add-language '
-            f"{home.path or 'STORE'} {code} [CORPUS...] [--titles FILE] [--dictionary FILE]"
+            f"{home.path} {code} [CORPUS...] [--titles FILE] [--dictionary FILE]"
         )
     return home.cached(f"language {code}", lambda: LanguageView(home, code))
 

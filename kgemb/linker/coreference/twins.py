@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from kgemb.features.phrases import Phrases
-from kgemb.features.spans import Spans
+from kgemb.features.spans import Spans, at_token
 from kgemb.features.tokens import Tokens
 
 _REACH = 12  # Mentions that begin inside another, or between a relative pronoun and its antecedent.
@@ -37,10 +37,13 @@ def twins(
     shift, named = spans.first - surface.offsets[:-1], phrases.name_stop > phrases.name_first
     stop, noun, name = (shift + field for field in (phrases.stop, phrases.noun, phrases.name_stop))
     same_name = named[inner] & named[outer] & (name[inner] == name[outer]) & (plural[inner] == plural[outer])
-    same_noun = (noun[inner] == noun[outer]) & (~named[inner] | (stop[inner] == stop[outer]))
+    titled = ~named[inner] & named[outer] & (name[outer] == stop[outer])  # "[[el jefe] Ann Lee]"
+    same_noun = (noun[inner] == noun[outer]) & (titled | (stop[inner] == stop[outer]))
+    same_noun &= (shift + phrases.first)[inner] == (shift + phrases.first)[outer]
     apposed = (spans.first[inner] == stop[outer]) & (spans.stop[inner] == spans.stop[outer])
+    apposed &= ~at_token(surface.numeric, surface.offsets[inner])  # The year of a date.
     # Two names side by side are mostly a town and its country.
-    proper = named & (phrases.name_stop == phrases.stop) & (phrases.name_stop - phrases.name_first > 0)
+    proper = named & (phrases.name_stop == phrases.stop)
     apposed &= ~(proper[inner] & proper[outer]) | (key[inner] == acronym[outer]) | (acronym[inner] > 0)
     pairs = np.array([outer, inner])[:, inside & (same_name | same_noun | apposed)].T.tolist()
     # A relative pronoun goes with the phrase that holds its clause, or else with the longest that it follows.

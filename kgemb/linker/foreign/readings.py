@@ -76,11 +76,7 @@ def in_home_language(
     # "pain" is French before it is English, but a name is mostly the same in both.
     changed = (words != store.lexicon("words").find(tokens.key)) & (words >= 0) & (tokens.case == LOWER)
     verbatim = written._replace(cost=written.cost + _FALSE_FRIEND * (count_in(changed, first, stop) > 0))
-    other_script = (
-        count_in(tokens.letters >= FIRST_FOREIGN, tokens.letter_offsets[first], tokens.letter_offsets[stop])
-        > 0
-    )
-    spelt = np.flatnonzero(other_script & asked[written.cluster])
+    spelt = np.flatnonzero(_in_other_script(tokens) & asked[written.cluster])
     texts = [anyascii(text) for text in tokens.texts(spelt)]
     romanised = Readings(
         written.cluster[spelt], tokenize([*map(str.title, texts)]), written.cost[spelt] + _ROMANISED
@@ -97,8 +93,13 @@ def in_home_language(
     known = store.home.lexicon("names").find(plain.keys) >= 0
     exact = plain.where(np.flatnonzero(known)).followed_by(_aligned(store, names, translator))
     # What is no name may yet be spelt like one, or hold one.
-    loose = plain.where(np.flatnonzero(~known & spaced))
+    loose = plain.where(np.flatnonzero(~known & spaced & ~_in_other_script(plain.tokens)))
     return exact.best(_MOST_NAMES).followed_by(loose._replace(cost=loose.cost + _NO_NAME).best(_MOST_LOOSE))
+
+
+def _in_other_script(tokens: Tokens) -> np.ndarray:
+    bounds = tokens.letter_offsets[tokens.offsets]
+    return count_in(tokens.letters >= FIRST_FOREIGN, bounds[:-1], bounds[1:]) > 0
 
 
 def _aligned(store: LanguageView, names: Readings, translator: Translator) -> Readings:

@@ -6,6 +6,7 @@ from collections.abc import Container, Hashable, Sequence
 from msgspec import UNSET, Struct
 
 from kgemb.corpus import Mention
+from kgemb.entity_store.store import EntityStore
 from kgemb.evaluate.clusters import ClusterScores, ClusterTally
 from kgemb.evaluate.scores import Scores, SetTally
 from kgemb.linker.results import Link
@@ -60,7 +61,7 @@ class DiscoveryMetrics(ClusterScores):
 class DiscoveryTally:
     """A gold entity that is not `known` is NIL. A gold mention with no `entity` counts only for its span."""
 
-    def __init__(self, known: Container[str]) -> None:
+    def __init__(self, known: EntityStore | Container[str]) -> None:
         self.links = SetTally()  # Span and entity, with no NIL on either side.
         self._known = known
         self._mentions, self._nerlc, self._clusters = MentionTally(), SetTally(), ClusterTally()

@@ -51,7 +51,7 @@ def silver_sentences(
         (bound - symbols.start[symbols.offsets[sentence]])[kept].tolist()
         for bound in (symbols.start[first], symbols.end[stop - 1])
     )
-    mentions = [Mention(*span, type=kind) for *span, kind in zip(start, end, kinds[kept], strict=True)]
+    mentions = [Mention(a, b, type=kind) for a, b, kind in zip(start, end, kinds[kept], strict=True)]
     groups = pairwise([*bounds, len(kept)])
     return [
         Document(text, mentions=mentions[a:b])

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgemb.features.keys import EMPTY_KEY, find_all, make_slots, mix
+from kgemb.features.keys import EMPTY_KEY, find_all, make_slots
+from kgemb.linker.tagging.inputs import mixed
 from kgemb.linker.tagging.labels import Tagged, decode, label_count
 
 # A template is some columns of whole numbers. Each symbol has the feature that its values in them spell.
@@ -28,10 +29,7 @@ _OPTIONS = {
 
 
 def _keys(number: int, template: Template) -> np.ndarray:
-    keys = mix.py_func(np.full(len(template[0]), EMPTY_KEY), number)
-    for column in template:
-        keys = mix.py_func(keys, column.astype(np.uint64))
-    return keys
+    return mixed(EMPTY_KEY, [np.full(len(template[0]), number), *template])
 
 
 class Crf(NamedTuple):

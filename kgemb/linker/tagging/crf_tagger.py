@@ -75,7 +75,7 @@ def _templates(inputs: Inputs, by_word: np.ndarray, by_bearer: np.ndarray) -> It
     yield from ([keys[step], shape] for step in range(-2, 3))
     yield from ([keys[step], keys[step + 1]] for step in range(-2, 2))
     yield from ([shapes[step - 1], shapes[step], shapes[step + 1]] for step in range(-1, 2))
-    yield from (inputs.affixes.T[:count] for count in (2, 3, 4))
+    yield from ([*inputs.affixes.T[:count]] for count in (2, 3, 4))
     yield from ([shape, *inputs.affixes.T[2 * AFFIX_CHARS - count :]] for count in (1, 2, 3))
     yield from ([shape, frequency, lower_share], [shapes[-1], shape, shapes[1], length, frequency])
     yield from ([shape, word_class, word_lead], [shape, cell], [shape, alone], [shape, place, rivals])

@@ -43,7 +43,7 @@ def look_up(text: Text, symbols: Symbols, hidden: np.ndarray) -> Gazetteer:
     named = (text.tokens.case[first] != LOWER) & (count_in(~text.tokens.numeric, first, stop) > 0)
     likely, long = probability > np.where(named, _LEAST_FOR_NAME, _LEAST_FOR_PHRASE), stop - first > 1
     first, stop = symbols.of_token[first], symbols.of_token[stop - 1] + 1
-    found = Gazetteer(*np.zeros((6, size), np.int64), np.empty(0))
+    found = Gazetteer._make([*np.zeros((6, size), np.int64), np.empty(0)])
     found.alone[first[~long]] = likelihood[~long]
     found.rivals[covered(first[long & likely], stop[long & likely], size)] = 1
     found.rivals[first[long & likely]] |= 2

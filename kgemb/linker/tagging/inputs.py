@@ -1,12 +1,14 @@
 """All that a tagger sees of a text. None of it names a row of the store, so it outlives any update."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import glossed
+from kgemb.features.keys import mix
 from kgemb.features.spans import among
 from kgemb.features.tokens import CAPITALISED, CASELESS, LOWER, SENTENCE
 from kgemb.linker.tagging.gazetteer import look_up
@@ -90,6 +92,13 @@ def _dictionary_words(text: Text) -> tuple[np.ndarray, np.ndarray]:
     entries = entries.where(text.tokens.case[first] == CASELESS)
     places = entries.labels(len(word))
     return places, np.where(places > 0, entries.spread(word[entries.first], len(word)), word)
+
+
+def mixed(keys: Any, columns: Iterable[np.ndarray]) -> np.ndarray:
+    """The keys, continued over a whole number from each column."""
+    for column in columns:
+        keys = mix.py_func(keys, cast(Any, column))  # Uncompiled, it takes arrays.
+    return keys
 
 
 def widened(table: np.ndarray, rank: int) -> np.ndarray:

@@ -1,8 +1,5 @@
 """The neural tagger: a BiLSTM over words, a CNN of their characters, word vectors and the gazetteer."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,9 +8,11 @@ import torch
 from torch import nn
 
 from kgemb.errors import KgembError
-from kgemb.features.keys import EMPTY_KEY, mix
+from kgemb.features.keys import EMPTY_KEY
 from kgemb.features.tokens import CASELESS
-from kgemb.linker.tagging.inputs import CODE_VALUES, CODES, SHAPE, Inputs, widened
+from kgemb.linker.neural.inputs import DEVICE
+from kgemb.linker.neural.network import one_thread
+from kgemb.linker.tagging.inputs import CODE_VALUES, CODES, SHAPE, Inputs, mixed, widened
 from kgemb.linker.tagging.labels import Tagged, decode, label_count
 
 _CHARACTERS, _CHARACTER_RANK, _FILTERS, _KEY_RANK, _WIDTH, _HIDDEN = 1021, 16, 48, 32, 128, 96
@@ -23,25 +22,11 @@ _SYMBOLS_SEEN, _LEAST_EPOCHS, _MOST_EPOCHS = 2_000_000, 3, 20
 _RATE, _DROPOUT, _KEY_DROPOUT = 6e-3, 0.25, 0.15
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """More threads gain little on a network this small, and would change the sums."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 def _keys(inputs: Inputs) -> np.ndarray:
     """(symbols, 3): its key and, in scripts with no case, which lack word breaks too, its pairs."""
     caseless = inputs.codes[:, SHAPE] == CASELESS
     own = inputs.key.view(np.uint64)
-    pairs = (
-        mix.py_func(own + np.uint64(n), inputs.beside(own, step).view(np.uint64))
-        for n, step in enumerate((-1, 1))
-    )
+    pairs = (mixed(own + np.uint64(n), [inputs.beside(own, step)]) for n, step in enumerate((-1, 1)))
     return np.stack([own, *(pair * caseless for pair in pairs)], axis=1).view(np.int64)
 
 
@@ -71,15 +56,13 @@ class Network(nn.Module):
         self.output = nn.Linear(2 * _HIDDEN, labels)
         nn.init.normal_(self.keys.weight, std=0.1)
         nn.init.zeros_(self.codes.weight)
-        self.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.to(DEVICE)
 
     def encode(self, inputs: Inputs) -> list[torch.Tensor]:
         keys, known = _keys(inputs), self.vocabulary.cpu().numpy()
         numbers = np.where(np.isin(keys, known), np.searchsorted(known, keys) + 1, 0)
         characters = (inputs.affixes % _CHARACTERS).astype(np.int32)
-        _, first, spelling = np.unique(
-            reduce(mix.py_func, characters.T, EMPTY_KEY), return_index=True, return_inverse=True
-        )
+        _, first, spelling = np.unique(mixed(EMPTY_KEY, characters.T), return_index=True, return_inverse=True)
         # Scaled so that each number has a variance near one, as the learned parts soon do.
         words, bearers = (
             widened(table, rank) * np.float32(rank**0.5)
@@ -89,11 +72,11 @@ class Network(nn.Module):
         )
         codes = inputs.codes + CODE_VALUES * np.arange(CODES)
         arrays = numbers, codes, spelling, inputs.word, inputs.bearer, characters[first], words, bearers
-        return [torch.from_numpy(array).to(self.vocabulary.device) for array in arrays]
+        return [torch.from_numpy(array).to(DEVICE) for array in arrays]
 
     def forward(self, encoded: list[torch.Tensor], batch: np.ndarray) -> torch.Tensor:
         """(symbols, labels) for the batch's symbols, row by row."""
-        places = torch.from_numpy(batch.ravel()).to(self.vocabulary.device)
+        places = torch.from_numpy(batch.ravel()).to(DEVICE)
         keys, codes, spelling, word, bearer = (field.index_select(0, places) for field in encoded[:5])
         spellings, words, bearers = encoded[5:]
         if self.training:  # Unknown words must have been seen in training too.
@@ -107,8 +90,8 @@ class Network(nn.Module):
             words.index_select(0, word),
             bearers.index_select(0, bearer),
         )
-        mixed = self.mixer(self.dropout(torch.cat(parts, dim=1))) + self.codes(codes)
-        return self.output(self.dropout(self.context(mixed.view(*batch.shape, -1))[0].flatten(0, 1)))
+        blend = self.mixer(self.dropout(torch.cat(parts, dim=1))) + self.codes(codes)
+        return self.output(self.dropout(self.context(blend.view(*batch.shape, -1))[0].flatten(0, 1)))
 
     @classmethod
     def fit(cls, inputs: Inputs, gold: Tagged, classes: int, epochs: int | None, seed: int) -> "Network":
@@ -119,7 +102,7 @@ class Network(nn.Module):
         while (epochs := epochs - 1) >= 0 or len(batches) < _LEAST_STEPS:
             epoch = _batches(inputs.offsets, _BATCH_SYMBOLS, chance.permutation(sentences))
             batches += [epoch[number] for number in chance.permutation(len(epoch))]
-        with _one_thread(), torch.random.fork_rng():
+        with one_thread(), torch.random.fork_rng():
             torch.manual_seed(seed)
             ranks = inputs.words.shape[1], inputs.bearers.shape[1]
             network = cls(torch.from_numpy(keys[uses > 1]), *ranks, label_count(classes))
@@ -153,7 +136,7 @@ class Network(nn.Module):
 
     def tag(self, inputs: Inputs) -> Tagged:
         scores = np.empty((inputs.size, self.output.out_features), np.float32)
-        with _one_thread(), torch.inference_mode():
+        with one_thread(), torch.inference_mode():
             encoded = self.encode(inputs)
             for batch in _batches(inputs.offsets, _TAGGING_SYMBOLS, np.arange(len(inputs.offsets) - 1)):
                 scores[batch.ravel()] = self(encoded, batch).cpu().numpy()

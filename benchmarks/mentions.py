@@ -1,6 +1,6 @@
 """Mention F1 of the CRF, the network and their combination, and of transfer from English to Spanish.
 
-python benchmarks/mentions.py DATA STORE [en es zh sw transfer] [--no-neural]
+python benchmarks/mentions.py DATA STORE [en es zh sw transfer] [--no-neural] [--job JOB.toml]
 """
 
 import argparse
@@ -47,16 +47,16 @@ def add_language(store: kgemb.EntityStore, lang: str, folder: Path) -> None:
         kgemb.add_language(store, lang)
 
 
-def run(name: str, store: kgemb.EntityStore, data: Path, neural: bool) -> None:
+def run(name: str, store: kgemb.EntityStore, data: Path, neural: bool, job: Path | None) -> None:
     folder, lang = data / "mentions", "es" if name == "transfer" else name
     add_language(store, lang, data / "languages")
-    options = {"corpus": folder / SETS[lang][0]}
+    options = {"corpus": folder / SETS[lang][0], "job": job}
     if name == "transfer":
         options = {
             "corpus": folder / "wikiann-es-train.tsv.bz2",
             "source": folder / SETS["en"][0],
             "pivot_silver": folder / "wikiann-en-train.tsv.bz2",
-            "job": TRANSFER_JOB,
+            "job": job or TRANSFER_JOB,
         }
     began = time.process_time()
     kgemb.train_tagger(store, lang=lang, neural=neural, **options)
@@ -77,8 +77,9 @@ if __name__ == "__main__":
     parser.add_argument("store", type=kgemb.EntityStore.open)
     parser.add_argument("runs", nargs="*", default=[*SETS, "transfer"])
     parser.add_argument("--neural", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--job", type=Path)
     arguments = parser.parse_args()
     with TemporaryDirectory() as copy:
         store = arguments.store.save(Path(copy))
         for name in arguments.runs:
-            run(name, store, arguments.data, arguments.neural)
+            run(name, store, arguments.data, arguments.neural, arguments.job)

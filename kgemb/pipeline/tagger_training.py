@@ -52,6 +52,9 @@ class Trainer(NamedTuple):
     neural: bool
     work: Workspace
 
+    def tagger(self, ensembles: dict[str, Ensemble], combiner: Crf | None = None) -> Tagger:
+        return Tagger(self.classes, self.work.settings.tagger.floors, ensembles, combiner)
+
     def ensemble(self, labelled: Labelled, role: str) -> tuple[Ensemble, dict[str, float]]:
         """The models, best first, and their F1 on held-out documents, with that of the whole as "all"."""
         settings = self.work.settings
@@ -80,11 +83,11 @@ class Trainer(NamedTuple):
         """Learn how far to trust a silver-trained and a transferred tagger, where gold labels can tell."""
         inputs, gold = self._examples(pivot, 0.0)
         weak = {TRAINED: silver, TRANSFERRED: transferred}
-        answers = [Tagger(self.classes, {role: models}).answers(inputs)[0] for role, models in weak.items()]
+        answers = [self.tagger({role: models}).answers(inputs)[0] for role, models in weak.items()]
         return fit_combiner(inputs, answers, gold, len(self.classes), self.work.settings.seed)
 
     def _scores(self, models: Ensemble, role: str, held_out: Labelled) -> dict[str, float]:
-        metrics = evaluate_tagger(Tagger(self.classes, {role: models}), held_out.store, held_out.documents)
+        metrics = evaluate_tagger(self.tagger({role: models}), held_out.store, held_out.documents)
         return {name: scores.f1 or 0.0 for name, scores in (metrics.parts | {"all": metrics.nerc}).items()}
 
     def _examples(self, labelled: Labelled, hidden_share: float) -> tuple[Inputs, Tagged]:

@@ -48,7 +48,7 @@ def train_tagger(
     `pivot_lang`, from `pivot_silver` and the gold labels in `pivot`, which default to a part of `source`.
     """
     given = [as_sources(files) for files in (corpus, source, pivot_silver, pivot)]
-    _check(*map(bool, given), pivot_lang is not None)
+    _check(given, pivot_lang)
     settings = load_settings(job, seed=seed, threads=1)
     if neural:
         network_module()
@@ -80,7 +80,8 @@ def remove_tagger(store: Store, lang: str | None = None) -> EntityStore:
     return rewrite(store, change)
 
 
-def _check(corpus: bool, source: bool, pivot_silver: bool, pivot: bool, pivot_lang: bool) -> None:
+def _check(given: list[list[Any]], pivot_lang: str | None) -> None:
+    corpus, source, pivot_silver, pivot = given
     if not (corpus or source):
         raise KgembError("There is nothing to train on. Give BIO files, documents with links, or --source.")
     if corpus and source and not pivot_silver:
@@ -106,11 +107,11 @@ def _fit(trainer: Trainer, *sets: Labelled | None) -> tuple[Tagger, dict[str, fl
         silver, teacher = (trainer.ensemble(labels, TRAINED)[0] for labels in (own, pivot_silver))
         transferred = trainer.ensemble(source, TRANSFERRED)[0]
         combiner = trainer.combiner(teacher, transferred, pivot)
-        return Tagger(trainer.classes, {TRAINED: silver, TRANSFERRED: transferred}, combiner), {}
+        return trainer.tagger({TRAINED: silver, TRANSFERRED: transferred}, combiner), {}
     labelled, role = (own, TRAINED) if own else (source, TRANSFERRED)
     assert labelled
     models, scores = trainer.ensemble(labelled, role)
-    return Tagger(trainer.classes, {role: models}), scores if own else {}
+    return trainer.tagger({role: models}), scores if own else {}
 
 
 def _read(store: EntityStore, sources: list[Any], work: Workspace) -> Labelled:

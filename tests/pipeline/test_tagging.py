@@ -90,6 +90,8 @@ def test_a_tagger_survives_updates_and_loses_none_of_the_stores_names(own_store,
     kgemb.add(own_store, entities=[{"id": "flux capacitor"}])
     kgemb.remove(own_store, "Seattle")
     kgemb.merge(own_store, "Denver", "Chicago")
+    labelled = {"text": "Venus is a planet.", "mentions": [{"start": 0, "end": 5, "entity": "Venus"}]}
+    kgemb.train(own_store, [labelled], own_store, threads=1)
     assert found(own_store, TEXT + " we sold a flux capacitor today.") == [*FOUND, ("flux capacitor", None)]
     given = {"text": TEXT, "mentions": [{"start": 13, "end": 19, "type": "LOC"}]}
     linked = kgemb.Linker(own_store).link_many(["", given, " ?", TEXT])

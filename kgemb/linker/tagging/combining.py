@@ -8,19 +8,20 @@ from kgemb.linker.tagging.crf import Crf, Template, fit_crf
 from kgemb.linker.tagging.inputs import Inputs
 from kgemb.linker.tagging.labels import PLACES, Tagged
 
-# The rule suits systems of high precision, so each offers only the mentions that it is this sure of.
-_BEST_FLOOR, _NEXT_FLOOR = 0.7, 0.4
 _SURENESS = np.array([0.01, 0.4, 0.65, 0.85, 0.96])
 # Strong, since what holds only for the language that it is learned on would mislead it in the next.
 _PENALTY = 5.0
 
 
-def best_first(answers: Sequence[Tagged], size: int) -> Tagged:
-    """The best system's mentions, then each further system's that overlap none so far."""
+def best_first(answers: Sequence[Tagged], size: int, floors: Sequence[float]) -> Tagged:
+    """The best system's mentions, then each further system's that overlap none so far.
+
+    The rule suits precise systems, so `floors` gives the least probability for the best and for the others.
+    """
     best, *others = answers
-    combined = best.where(best.probability >= (_BEST_FLOOR if others else 0))
+    combined = best.where(best.probability >= (floors[0] if others else 0))
     for other in others:
-        combined = combined.then(other.where(other.probability >= _NEXT_FLOOR), size)
+        combined = combined.then(other.where(other.probability >= floors[1]), size)
     return combined
 
 

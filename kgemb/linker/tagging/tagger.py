@@ -1,5 +1,6 @@
 """One language's tagger, and its place in the store."""
 
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
@@ -38,6 +39,7 @@ class Tagger(NamedTuple):
     """Two ensembles need the `combiner`."""
 
     classes: list[str]
+    floors: Sequence[float]
     ensembles: dict[str, Ensemble]
     combiner: Crf | None = None
 
@@ -47,7 +49,7 @@ class Tagger(NamedTuple):
         for role, ensemble in self.ensembles.items():
             seen = inputs.portable() if role == TRANSFERRED else inputs
             answers = {name: model.tag(seen) for name, model in ensemble.items()}
-            votes[role] = best_first(list(answers.values()), inputs.size)
+            votes[role] = best_first(list(answers.values()), inputs.size, self.floors)
             if len(answers) > 1:
                 parts |= {
                     f"{role} {name}" if self.combiner else name: answers[name] for name in sorted(answers)
@@ -73,7 +75,7 @@ def with_tagger(store: EntityStore, lang: str, tagger: Tagger, **facts: Any) -> 
     for role, ensemble in tagger.ensembles.items():
         changes |= {f"{prefix}{role}.{name}": model.arrays() for name, model in ensemble.items()}
     models = {role: list(ensemble) for role, ensemble in tagger.ensembles.items()}
-    described = {"classes": tagger.classes, "models": models, **facts}
+    described = {"classes": tagger.classes, "floors": tagger.floors, "models": models, **facts}
     return store.changed(changes, taggers=store.facts["taggers"] | {lang: described})
 
 
@@ -101,4 +103,4 @@ def _load(store: EntityStore, prefix: str, facts: dict[str, Any]) -> Tagger:
 
     ensembles = {role: {name: model(role, name) for name in names} for role, names in facts["models"].items()}
     combiner = store.arrays(f"{prefix}combiner")
-    return Tagger(facts["classes"], ensembles, Crf(**combiner) if combiner else None)
+    return Tagger(facts["classes"], facts["floors"], ensembles, Crf(**combiner) if combiner else None)

@@ -47,5 +47,6 @@ def test_decoding_equals_a_search_of_every_tagging(seed):
 def test_the_best_system_comes_first_and_the_next_fills_its_gaps():
     best = tagged((0, 2, 0, 0.9), (4, 5, 0, 0.5))
     other = tagged((1, 3, 1, 0.99), (4, 6, 1, 0.8), (7, 8, 1, 0.6), (9, 10, 1, 0.2))
-    assert spans(best_first([best, other], 10)) == [(0, 2, 0), (4, 6, 1), (7, 8, 1)]
-    assert spans(best_first([best], 10)) == spans(best)
+    assert spans(best_first([best, other], 10, (0.7, 0.4))) == [(0, 2, 0), (4, 6, 1), (7, 8, 1)]
+    assert spans(best_first([best, other], 10, (0, 0))) == [(0, 2, 0), (4, 5, 0), (7, 8, 1), (9, 10, 1)]
+    assert spans(best_first([best], 10, (0.7, 0.4))) == spans(best)

@@ -91,7 +91,7 @@ def _best_paths(
             best[at] /= best[at].max()
         step, reach, label = opens * 1.0, opens * 1.0, 0
         for at in range(length):
-            label = path[start + at] = np.argmax(step * best[at])
+            label = path[start + at] = int(np.argmax(step * best[at]))
             rivals, earlier = (reach, 1.0) if opens[label] else (step, probability[start + at - 1])
             probability[start + at] = earlier * rivals[label] * total[at, label] / (rivals * total[at]).sum()
             step, arrived, reach = steps[label], reach * weights[start + at], np.zeros(labels)

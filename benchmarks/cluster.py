@@ -63,7 +63,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["dask", "pbg"])
     parser.add_argument("--dump", default="enwiki-206-pages.xml.bz2")
     parser.add_argument("--triples", default="fb15k-237")
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=4)
     arguments = parser.parse_args()
     if arguments.what == "dask":
         dask(arguments.data / "dumps" / arguments.dump, arguments.out)

@@ -1,7 +1,7 @@
 """How a build's time and memory grow: one part of the Wikipedia corpus, all eight, and one ten times over.
 
 python benchmarks/growth.py DATA OUT one eight --memory 4GB
-python benchmarks/growth.py DATA OUT one ten --memory 2GB --parser none
+python benchmarks/growth.py DATA OUT one ten --memory 3GB --parser none
 """
 
 import argparse

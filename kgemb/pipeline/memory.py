@@ -18,8 +18,8 @@ import psutil
 from kgemb.entity_store.mapping import release_pages
 from kgemb.errors import KgembError, KgembWarning
 
-# Measured on Wikipedia; docs/scale.md has the figures.
-_BASE, _PER_ENTITY, _PER_LINK, _MOST_FOR_LINKS = 600e6, 1500, 400, 700e6
+# In bytes, fitted to the peaks of builds from Wikipedia and from a gazetteer, of up to 240,000 entities.
+_BASE, _PER_ENTITY, _PER_LINK, _MOST_FOR_LINKS = 550e6, 2500, 400, 700e6
 _PER_WORKER = 500e6
 _MAPPED_SHARE, _WATCH_SECONDS = 0.1, 0.2
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", re.I)

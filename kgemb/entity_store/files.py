@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -92,7 +92,7 @@ def _map(folder: Path, part: PartFile) -> np.ndarray | pa.Table:
         array = np.lib.format.open_memmap(path, "c")
     except (OSError, ValueError, TypeError, SyntaxError, TokenError, pa.ArrowException) as error:
         raise ValueError(f"{part.file} cannot be read ({error})") from error
-    releasable(array.base)
+    releasable(cast(mmap.mmap, array.base))
     return np.asarray(array)
 
 

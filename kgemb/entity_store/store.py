@@ -46,8 +46,8 @@ class EntityStore:
     def __len__(self) -> int:
         return len(self.entities)
 
-    def __contains__(self, entity: str) -> bool:
-        return self.entities.row(entity) >= 0
+    def __contains__(self, entity: object) -> bool:
+        return isinstance(entity, str) and self.entities.row(entity) >= 0
 
     def __repr__(self) -> str:
         return f"<EntityStore of {len(self):,} entities at {self.path}>"

@@ -19,7 +19,9 @@ _SPREAD, _FAIR_COST = 2.0, 1.0
 _SHRINKAGE, _DOUBT = 2.5, 1.4
 _OUTSIDER_SHARE, _OUTSIDER_DOUBT = 0.05, 1.0
 # Translated context fits an entity less well than the ranker is used to, which it would take for NIL.
-_THIN_EVIDENCE = 0.7
+_THIN_EVIDENCE = 0.5
+# What has a title in a language is more often spoken of in it.
+_KNOWN_HERE = 1.5
 
 
 def look_up_readings(
@@ -65,8 +67,8 @@ def _merged(store: LanguageView, found: Naming, readings: Readings, own: int, ti
     cluster, by_name = readings.cluster[reading], len(found.pairs)
     pair = (cluster << 32) + entity
     # Where the language has the name itself, an entity that it has no title for is an outsider.
-    outsider = titled[cluster] & (reading >= own)
-    outsider &= slots_of(store.titles.array("entities.title", np.int32), entity) < 0
+    has_title = slots_of(store.titles.array("entities.title", np.int32), entity) >= 0
+    outsider = titled[cluster] & (reading >= own) & ~has_title
     weight = np.exp(-_SHRINKAGE * lag[reading]) * np.where(outsider, _OUTSIDER_SHARE, 1)
     uses = found.uses * weight[:by_name, None, None]
     named, position = distinct(pair[:by_name])
@@ -78,7 +80,12 @@ def _merged(store: LanguageView, found: Naming, readings: Readings, own: int, ti
     exact = np.append(uses[:, NAME].any(axis=1), np.zeros(len(likeness), bool))
     chosen = _best_of(pair, np.append(strength(uses) @ WAY_WEIGHTS, 1e-4 * likeness), exact)
     behind = lag[reading[_best_of(pair, -lag[reading], exact)]]
-    doubt = _DOUBT * behind + _OUTSIDER_DOUBT * outsider[chosen] - _THIN_EVIDENCE
+    doubt = (
+        _DOUBT * behind
+        + _OUTSIDER_DOUBT * outsider[chosen]
+        - _THIN_EVIDENCE
+        - _KNOWN_HERE * has_title[chosen]
+    )
     main = _best_of(readings.cluster, np.exp(-_SHRINKAGE * lag) * strength(found.totals[:, NAME]))
     keys = span_keys(readings.tokens, readings.tokens.offsets[main], readings.tokens.offsets[main + 1])
     return Naming(

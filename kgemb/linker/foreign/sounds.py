@@ -8,8 +8,7 @@ from numba import njit
 
 from kgemb.entity_store.languages import LanguageView
 from kgemb.features.bags import distinct
-from kgemb.features.cooccurrence import rank_in_group
-from kgemb.features.keys import EMPTY_KEY, find, make_slots, mix
+from kgemb.features.keys import EMPTY_KEY, find, find_all, make_slots, mix
 from kgemb.features.tokens import Tokens
 
 # Letters from here on are of other scripts than the Latin.
@@ -18,6 +17,8 @@ _ROMANISED_COST, _UNSEEN_COST = 2.5, 1.5
 # A search is given up when it has cost this much, and this much more for each letter.
 _ALLOWANCE, _PER_LETTER = 4.5, 2.6
 _MOST_STATES, _MOST_WORDS, _LONGEST = 20_000, 12, 20
+
+Table = tuple[np.ndarray, np.ndarray]  # Keys, and their slots.
 
 
 class Sounds(NamedTuple):
@@ -42,17 +43,8 @@ def transliterations(store: LanguageView, tokens: Tokens) -> tuple[np.ndarray, .
     runs_on = np.append(tokens.start[1:] == tokens.end[:-1], False)
     runs_on[tokens.offsets[1:] - 1] = False
     prefixes, terms = store.cached("prefixes", lambda: _prefixes(store.spellings)), store.lexicon("terms")
-    first, stop, key, cost = _spell_out(
-        _sounds(store, codes), np.where(foreign, unit, -1), tokens.letter_offsets, runs_on, *prefixes
-    )
-    order = np.lexsort((cost, key, stop, first))
-    first, stop, key, cost = (column[order] for column in (first, stop, key, cost))
-    kept = np.flatnonzero(
-        (terms.find(key) >= 0) & (rank_in_group(key + (first << 32 | stop).astype(np.uint64)) == 0)
-    )
-    kept = kept[np.argsort(cost[kept], kind="stable")]
-    kept = kept[rank_in_group((first << 32 | stop)[kept]) < _MOST_WORDS]
-    return first[kept], stop[kept], key[kept], cost[kept]
+    sounds, unit = _sounds(store, codes), np.where(foreign, unit, -1)
+    return _spell_out(sounds, unit, tokens.letter_offsets, runs_on, prefixes, (terms.keys, terms.slots))
 
 
 def _sounds(store: LanguageView, codes: np.ndarray) -> Sounds:
@@ -79,7 +71,7 @@ def _learned(store: LanguageView) -> tuple[dict[str, dict[str, float]], dict[int
 
 
 @njit(cache=True)
-def _prefixes(spellings: Tokens) -> tuple[np.ndarray, np.ndarray]:
+def _prefixes(spellings: Tokens) -> Table:
     """A hash table of every beginning of every word."""
     keys, count = np.empty(len(spellings.letters), np.uint64), 0
     slots = np.full(1 << int(np.log2(len(keys) + 1) + 1), -1, np.int32)
@@ -103,8 +95,8 @@ def _spell_out(
     unit: np.ndarray,
     bounds: np.ndarray,
     runs_on: np.ndarray,
-    prefixes: np.ndarray,
-    slots: np.ndarray,
+    prefixes: Table,
+    words: Table,
 ) -> tuple[np.ndarray, ...]:
     """From each token on, letter by letter, keep every way of writing that begins some word."""
     found = [(0, 0, EMPTY_KEY, 0.0)][:0]
@@ -122,11 +114,11 @@ def _spell_out(
                         break
                     for written in sounds.letters[way]:
                         key = mix(key, written) if written else key
-                    if find(prefixes, slots, key) >= 0:
+                    if find(prefixes[0], prefixes[1], key) >= 0:
                         keys[new, count], costs[new, count], count = key, cost, count + 1
             held = count
             if letter + 1 == bounds[token + 1]:
-                for state in range(held if step else 0):
+                for state in _cheapest_words(keys[new, : held if step else 0], costs[new], words):
                     found.append((first, token + 1, keys[new, state], costs[new, state]))
                 if not runs_on[token]:
                     break
@@ -137,3 +129,14 @@ def _spell_out(
         np.array([cell[2] for cell in found]),
         np.array([cell[3] for cell in found]),
     )
+
+
+@njit(cache=True)
+def _cheapest_words(keys: np.ndarray, costs: np.ndarray, words: Table) -> np.ndarray:
+    """Where the cheapest few whole words stand, each once."""
+    whole = np.flatnonzero(find_all(words[0], words[1], keys) >= 0)
+    chosen, count = np.empty(_MOST_WORDS, np.int64), 0
+    for state in whole[np.argsort(costs[whole], kind="mergesort")]:
+        if count < _MOST_WORDS and keys[state] not in keys[chosen[:count]]:
+            chosen[count], count = state, count + 1
+    return chosen[:count]

@@ -4,25 +4,22 @@ python benchmarks/coreference.py DATA STORE [--split dev]
 """
 
 import argparse
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-from statistics import fmean, harmonic_mean
 
 from msgspec import structs
 
 import kgemb
 from kgemb.corpus import Document, read_documents
+from kgemb.evaluate.clusters import ClusterTally
 from kgemb.linker.nil_clusters import assign_nil_ids
 
 
 def b_cubed(gold: Sequence[Hashable], chosen: Sequence[Hashable]) -> str:
-    both = Counter(zip(gold, chosen, strict=True))
-    precision, recall = (
-        fmean(both[pair] / sizes[pair[side]] for pair in both.elements())
-        for side, sizes in ((1, Counter(chosen)), (0, Counter(gold)))
-    )
-    return f"P {precision:.3f} R {recall:.3f} F1 {harmonic_mean([precision, recall]):.3f}"
+    tally = ClusterTally()
+    tally.add(dict(enumerate(gold)), dict(enumerate(chosen)))
+    scores = tally.scores().b_cubed
+    return f"P {scores.precision:.3f} R {scores.recall:.3f} F1 {scores.f1:.3f}"
 
 
 def within(linker: kgemb.Linker, documents: list[Document]) -> None:

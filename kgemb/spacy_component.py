@@ -53,7 +53,7 @@ class SpacyLinker:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
             given = [self._given(doc) for doc in batch]
-            linked = self.linker.link_many(map(_as_input, batch, given))
+            linked = self.linker.link_many(map(self._as_input, batch, given))
             for doc, spans, links in zip(batch, given, linked, strict=True):
                 for span, link in _mark(doc, links) if spans is None else zip(spans, links, strict=True):
                     _annotate(span, link)
@@ -63,6 +63,12 @@ class SpacyLinker:
         if not doc.has_annotation("ENT_IOB"):
             return None
         return [span for span in doc.ents if span.label_ not in self._skip_labels]
+
+    def _as_input(self, doc: Doc, spans: list[Span] | None) -> dict[str, Any]:
+        """A language that the store lacks, such as the multilingual "xx", is read as the store's own."""
+        lang = doc.lang_ if doc.lang_ in self.linker.store.facts.get("languages", ()) else None
+        mentions = None if spans is None else [{"start": s.start_char, "end": s.end_char} for s in spans]
+        return {"text": doc.text, "lang": lang, "mentions": mentions}
 
     def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
         """Keep a copy of the store, so that the saved pipeline works wherever it is moved."""
@@ -80,17 +86,11 @@ class SpacyLinker:
         return self
 
 
-def _as_input(doc: Doc, spans: list[Span] | None) -> dict[str, Any]:
-    if spans is None:
-        return {"text": doc.text}
-    return {"text": doc.text, "mentions": [{"start": s.start_char, "end": s.end_char} for s in spans]}
-
-
 def _mark(doc: Doc, links: list["Link"]) -> list[tuple[Span, "Link"]]:
     """Make found mentions the document's entities. Widened to spaCy's tokens, two may overlap."""
     spans: dict[Span, Link] = {}
     for link in links:
-        if span := doc.char_span(link.start, link.end, FOUND_LABEL, alignment_mode="expand"):
+        if span := doc.char_span(link.start, link.end, link.type or FOUND_LABEL, alignment_mode="expand"):
             spans.setdefault(span, link)
     kept = filter_spans(spans)
     doc.set_ents(kept)

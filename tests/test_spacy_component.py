@@ -79,3 +79,17 @@ def test_it_crosses_processes(example_store):
 def test_the_entry_point_registers_the_pipe_without_loading_the_linker():
     code = "import spacy, sys; print(spacy.blank('en').has_factory('kgemb_linker'), 'numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]
+
+
+def test_it_uses_the_pipelines_language_and_that_languages_tagger(own_store):
+    kgemb.add_language(own_store, "de", titles=[("Sonne", "Sun")])
+    marked = {"text": "die Sonne scheint", "mentions": [{"start": 4, "end": 9, "type": "STAR"}]}
+    kgemb.train_tagger(own_store, [marked] * 5, lang="de")
+
+    def found(lang, text):
+        nlp = spacy.blank(lang)
+        nlp.add_pipe("kgemb_linker", config={"store": str(own_store)})
+        return [(e.label_, e.kb_id_) for e in nlp(text).ents]
+
+    assert found("de", marked["text"]) == [("STAR", "Sun")]
+    assert found("xx", "Venus is a planet.") == [("ENTITY", "Venus")]

@@ -1,6 +1,6 @@
 """Readers that turn files, frames and records into documents, entities and facts."""
 
-from kgemb.corpus.blocks import Block, read_blocks, read_documents, read_labelled
+from kgemb.corpus.blocks import Block, Rereadable, open_documents, read_blocks, read_documents, read_labelled
 from kgemb.corpus.documents import as_document
 from kgemb.corpus.entities import read_entities
 from kgemb.corpus.files import list_files
@@ -15,12 +15,14 @@ __all__ = [
     "Entity",
     "Mention",
     "Redirect",
+    "Rereadable",
     "Table",
     "Token",
     "Triple",
     "as_document",
     "list_files",
     "normalise_title",
+    "open_documents",
     "read_blocks",
     "read_documents",
     "read_entities",

@@ -1,7 +1,7 @@
 """Cut corpora of any format into blocks, which worker processes decode."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from kgemb.corpus.bio import BIO_FORMATS, MAYBE_BIO_FORMATS, bio_pieces
 from kgemb.corpus.conllu import conllu_pieces
 from kgemb.corpus.docbin import docbin_pieces
 from kgemb.corpus.documents import decode_document
-from kgemb.corpus.files import PathLike, format_of, read_lines, readable_files
+from kgemb.corpus.files import STDIN, PathLike, format_of, read_lines, readable_files
 from kgemb.corpus.jsonl import JSON_FORMATS, json_texts
 from kgemb.corpus.limits import MAX_DOCUMENT_CHARS
 from kgemb.corpus.mediawiki import wiki_pieces
@@ -50,6 +50,23 @@ def read_blocks(sources: Source | Iterable[Source], block_chars: int = 4_000_000
 def read_documents(sources: Source | Iterable[Source]) -> Iterator[Document]:
     """Each document in order, as soon as it is read. A string is a path, and "-" is standard input."""
     return _documents(_pieces(sources, _READERS))
+
+
+@dataclass(frozen=True)
+class Rereadable:
+    """Documents that are read anew for each loop over them."""
+
+    read: Callable[[], Iterator[Document]]
+
+    def __iter__(self) -> Iterator[Document]:
+        return self.read()
+
+
+def open_documents(sources: Sequence[Source]) -> Iterable[Document]:
+    """As `read_documents`, for any number of loops. With a pipe among the sources, it is an iterator."""
+    paths = (Path(source) for source in sources if isinstance(source, str | os.PathLike))
+    piped = any(path == STDIN or path.is_fifo() for path in paths)
+    return read_documents(sources) if piped else Rereadable(lambda: read_documents(sources))
 
 
 def read_labelled(sources: Source | Iterable[Source]) -> Iterator[Document]:

@@ -24,7 +24,12 @@ def docbin_pieces(path: Path) -> Iterator[Piece]:
         raise KgembError(f"{path}: not a spaCy DocBin file. Write it with DocBin.to_disk.") from error
     for number, doc in enumerate(docs, 1):
         mentions = [
-            Mention(span.start_char, span.end_char, None if span.kb_id_ == "NIL" else span.kb_id_ or UNSET)
+            Mention(
+                span.start_char,
+                span.end_char,
+                None if span.kb_id_ == "NIL" else span.kb_id_ or UNSET,
+                type=span.label_ or None,
+            )
             for span in doc.ents
         ]
         labelled = doc.has_annotation("ENT_IOB")

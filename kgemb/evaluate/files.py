@@ -1,12 +1,13 @@
 """Evaluate a store on labelled documents or on triples, whichever the files hold."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 
-from kgemb.corpus import Document, list_files, read_documents, read_labelled, read_relations
+from kgemb.corpus import Document, list_files, open_documents, read_labelled, read_relations
 from kgemb.corpus.bio import holds_tags
 from kgemb.corpus.files import format_of
 from kgemb.entity_store.facts import stored_facts
@@ -32,9 +33,10 @@ def evaluate(
     lang: str | None = None,
     neural: bool = False,
 ) -> LinkMetrics | MentionMetrics | TripleMetrics:
-    """`data` holds paths or documents. BIO files test the tagger, and other tables are read as triples.
+    """`data` holds paths or documents. Mentions with only classes, as in BIO files, test the tagger.
 
-    `known` names further files of true triples, such as a validation split, to filter from the ranking.
+    Other tables are read as triples. `known` names further files of true triples, such as a validation
+    split, to filter from the ranking.
     """
     store = as_store(store)
     sources = [data] if isinstance(data, str | os.PathLike | dict | Document) else list(data)
@@ -42,12 +44,14 @@ def evaluate(
     if tagged := [path for path in paths if holds_tags(path)]:
         if len(tagged) < len(paths):
             raise KgembError(f"{tagged[0]} holds BIO tags and other files do not. Evaluate each kind alone.")
-        view = in_language(store, lang)
-        return evaluate_tagger(tagger_of(view), view, read_labelled(sources))
+        return _evaluate_tagging(in_language(store, lang), read_labelled(sources))
     tables = [path for path in paths if format_of(path) in _TRIPLE_FORMATS]
     if not tables:
+        documents = open_documents(sources)
+        if not isinstance(documents, Iterator) and _has_only_classes(documents):
+            return _evaluate_tagging(in_language(store, lang), documents)
         return evaluate_links(
-            Linker(store, min_confidence=min_confidence, lang=lang, neural=neural), read_documents(sources)
+            Linker(store, min_confidence=min_confidence, lang=lang, neural=neural), documents
         )
     if len(tables) < len(paths):
         raise KgembError(
@@ -59,6 +63,19 @@ def evaluate(
         [stored_facts(store), _numbered(store, [known] if isinstance(known, str | os.PathLike) else known)]
     )
     return evaluate_triples(store.score_tails, store.score_heads, _numbered(store, tables), true, len(store))  # type: ignore[arg-type]
+
+
+def _evaluate_tagging(view: EntityStore, documents: Iterable[Document]) -> MentionMetrics:
+    return evaluate_tagger(tagger_of(view), view, documents)
+
+
+def _has_only_classes(documents: Iterable[Document]) -> bool:
+    typed = False
+    for mention in (mention for document in documents for mention in document.mentions or ()):
+        if mention.entity is not UNSET:
+            return False
+        typed |= mention.type is not None
+    return typed
 
 
 def _numbered(store: EntityStore, sources: Iterable[Any]) -> np.ndarray:

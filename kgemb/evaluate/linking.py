@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count, islice, tee
+from itertools import count, groupby, islice, tee
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET, Struct, structs
 
-from kgemb.corpus import Document
+from kgemb.corpus import Document, Rereadable
+from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.lookup import most_linked
-from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
 from kgemb.evaluate.clusters import ClusterScores, ClusterTally
 from kgemb.evaluate.discovery import DiscoveryMetrics, DiscoveryTally, add_coreference
@@ -90,7 +90,7 @@ class Outcome(NamedTuple):
 def outcomes(linker: Linker, documents: Iterable[Document]) -> Iterator[Outcome]:
     """What the linker, and the prior alone, make of each labelled mention, with the spans given."""
     for linked in _in_groups(linker.stream(documents)):
-        yield from _outcomes(linker.store, linked)
+        yield from _outcomes(linker, linked)
 
 
 def _in_groups(linked: Iterator[Linked]) -> Iterator[list[Linked]]:
@@ -98,7 +98,7 @@ def _in_groups(linked: Iterator[Linked]) -> Iterator[list[Linked]]:
     return iter(lambda: list(islice(linked, _GROUP)), [])
 
 
-def _outcomes(store: EntityStore, linked: list[Linked]) -> Iterator[Outcome]:
+def _outcomes(linker: Linker, linked: list[Linked]) -> Iterator[Outcome]:
     labelled = [
         (document, link, mention.entity)
         for document, links in linked
@@ -106,8 +106,12 @@ def _outcomes(store: EntityStore, linked: list[Linked]) -> Iterator[Outcome]:
         for mention, link in zip(document.mentions, links, strict=True)
         if mention.entity is not UNSET
     ]
-    known = store.entities.rows([gold or "" for _, _, gold in labelled]) >= 0
-    priors = most_linked(store, [link.text for _, link, _ in labelled])
+    known = linker.store.entities.rows([gold or "" for _, _, gold in labelled]) >= 0
+    priors = [
+        prior
+        for lang, some in groupby(labelled, lambda cells: cells[0].lang or linker.lang)
+        for prior in most_linked(in_language(linker.store, lang), [link.text for _, link, _ in some])
+    ]
     return (
         Outcome(*cells, flag, prior)
         for cells, flag, prior in zip(labelled, known.tolist(), priors, strict=True)
@@ -118,11 +122,11 @@ def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bo
     tally, bins = Counter[str](), np.zeros((_BINS, 3))
     found, groups, numbers = DiscoveryTally(linker.store), ClusterTally(), count()
     errors: dict[str, ErrorKind] = {}
-    if end_to_end:  # The two passes keep step, so that the input is read once and little of it is held.
-        documents, again = tee(documents)
-        discovered = linker.stream((structs.replace(d, mentions=None) for d in again), candidates=False)
+    if end_to_end:
+        documents, raw = _marked_and_raw(documents)
+        discovered = linker.stream(raw, candidates=False)
     for linked in _in_groups(linker.stream(documents)):
-        for outcome in _outcomes(linker.store, linked):
+        for outcome in _outcomes(linker, linked):
             link, known, right = outcome.link, outcome.known, outcome.right
             tally.update(mentions=1, known=known, linked=outcome.gold is not None, nil=link.entity is None)
             tally.update(right=right and known, right_nil=right and not known)
@@ -153,6 +157,21 @@ def evaluate_links(linker: Linker, documents: Iterable[Document], end_to_end: bo
         found.metrics(),
         groups.scores(),
     )
+
+
+def _marked_and_raw(documents: Iterable[Document]) -> tuple[Iterable[Document], Iterable[Document]]:
+    """The documents as they are, and without their mentions.
+
+    What can be read again stays so, since only then does the linker find a parent at any distance.
+    """
+
+    def raw(marked: Iterable[Document]) -> Iterator[Document]:
+        return (structs.replace(document, mentions=None) for document in marked)
+
+    if not isinstance(documents, Iterator):
+        return documents, Rereadable(lambda: raw(documents))
+    first, second = tee(documents)  # The two passes keep step, so little is held.
+    return first, raw(second)
 
 
 def _note(errors: dict[str, ErrorKind], outcome: Outcome) -> None:

@@ -10,14 +10,14 @@ from kgemb.evaluate.discovery import MentionMetrics, MentionTally
 from kgemb.linker.linker import in_batches
 from kgemb.linker.tagging.inputs import read_inputs
 from kgemb.linker.tagging.symbols import Symbols
-from kgemb.linker.tagging.tagger import Tagger
+from kgemb.linker.tagging.tagger import Tagger, in_one_language
 from kgemb.linker.text import Text
 
 
 def evaluate_tagger(tagger: Tagger, store: EntityStore, documents: Iterable[Document]) -> MentionMetrics:
     """`store` is the view in the documents' language."""
     whole, parts = MentionTally(), defaultdict[str, MentionTally](MentionTally)
-    for batch in in_batches(document for document in documents if document.mentions is not None):
+    for batch in in_batches(d for d in in_one_language(store, documents) if d.mentions is not None):
         text = Text(store, batch)
         symbols = Symbols.of(batch, text.tokens)
         answer, answers = tagger.answers(read_inputs(text, symbols))

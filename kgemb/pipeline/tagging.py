@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
+from msgspec import UNSET
+
 from kgemb.corpus import Document, read_labelled
 from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore
@@ -13,6 +15,7 @@ from kgemb.linker.tagging.tagger import (
     TRAINED,
     TRANSFERRED,
     Tagger,
+    in_one_language,
     network_module,
     with_tagger,
     without_tagger,
@@ -118,9 +121,13 @@ def _read(store: EntityStore, sources: list[Any], work: Workspace) -> Labelled:
     """Documents whose mentions have classes are taken as they are, and those with only links made silver."""
     marked, linked, room = list[Document](), list[Document](), work.settings.tagger.silver_chars
     for _, group in groupby(sources, lambda source: isinstance(source, str | os.PathLike) and source):
-        for document in read_labelled(group):
+        for document in in_one_language(store, read_labelled(group)):
             mentions = document.mentions
-            if mentions and not any(m.type for m in mentions) and any(m.entity for m in mentions):
+            if (
+                mentions
+                and not any(m.type for m in mentions)
+                and any(m.entity is not UNSET for m in mentions)
+            ):
                 if room <= 0:
                     work.say("Enough linked text is read. To read more, raise silver_chars in a job file.")
                     break

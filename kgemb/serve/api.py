@@ -51,8 +51,22 @@ async def link_batch(
 
 async def _linked(request: Request, options: Options, texts: list[messages.Text], k: int) -> list[Any]:
     documents = [_as_document(number, text) for number, text in enumerate(texts, 1)]
-    linked = await asyncio.wrap_future(request.app.state.batcher.submit(options, documents))
-    return [_as_record(options, *pair, k) for pair in zip(documents, linked, strict=True)]
+    threads = _with_parent_texts(documents, texts)
+    linked = await asyncio.wrap_future(request.app.state.batcher.submit(options, threads))
+    return [_as_record(options, *pair, k) for pair in zip(documents, linked[: len(texts)], strict=True)]
+
+
+def _with_parent_texts(documents: list[Document], texts: list[messages.Text]) -> list[Document]:
+    """The documents, and after them each distinct `parent_text` as a document of its own."""
+    parents, replies = dict[tuple[str | None, ...], Document](), []
+    for document, text in zip(documents, texts, strict=True):
+        if text.parent_text is not None:
+            lang, focus = document.lang, document.focus
+            new = Document(text.parent_text, id=f"\0{len(parents)}", lang=lang, focus=focus)
+            parent = parents.setdefault((new.text, lang, focus), new)
+            document = msgspec.structs.replace(document, parent=parent.id)
+        replies.append(document)
+    return [*replies, *parents.values()]
 
 
 def _as_document(number: int, text: messages.Text) -> Document:
@@ -60,6 +74,8 @@ def _as_document(number: int, text: messages.Text) -> Document:
         # Spans may overlap, so the size of the body does not bound the text that they cover.
         if any(span.end - span.start > MAX_NAME_CHARS for span in text.mentions or ()):
             raise KgembError(f"a mention may have {MAX_NAME_CHARS} characters at most.")
+        if text.parent is not None and text.parent_text is not None:
+            raise KgembError("give `parent` or `parent_text`, not both.")
         return as_document(text.model_dump())
     except KgembError as error:
         raise KgembError(f"Document {number}: {error}") from error

@@ -22,12 +22,16 @@ class Span(BaseModel):
 
 
 class Text(BaseModel):
-    """A document. With `mentions`, exactly those spans are linked. Offsets count code points."""
+    """A document. With `mentions`, exactly those spans are linked. Offsets count code points.
+
+    It may reply to `parent_text`, or to the document of its batch whose id is `parent`.
+    """
 
     text: str = Field(max_length=MAX_TEXT_CHARS, examples=["Seattle beat Portland yesterday."])
     id: Id | StrictInt | None = None
     lang: Id | None = None
     parent: Id | StrictInt | None = None
+    parent_text: Annotated[str, Field(max_length=MAX_TEXT_CHARS)] | None = None
     focus: Id | StrictInt | None = None
     mentions: Annotated[list[Span], Field(max_length=MAX_MENTIONS)] | None = None
 
@@ -55,7 +59,7 @@ class Candidate(BaseModel):
 
 
 class Mention(BaseModel):
-    """`entity` is null for a name that is not in the store. `ranking` comes with `explain`."""
+    """`entity` is null for a name not in the store. `type` needs a tagger, and `ranking` needs `explain`."""
 
     start: int
     end: int
@@ -63,6 +67,7 @@ class Mention(BaseModel):
     entity: str | None
     name: str | None
     confidence: float
+    type: str | None = None
     ranking: list[Candidate] = []
 
 

@@ -156,7 +156,11 @@ def test_docbin_entities_become_mentions(tmp_path):
     doc.ents = [Span(doc, 0, 1, "LOC", kb_id="Q90"), Span(doc, 2, 3, "P", kb_id="NIL"), Span(doc, 3, 4, "P")]
     DocBin(docs=[doc, Doc(doc.vocab, words=["Hi"])]).to_disk(tmp_path / "c.spacy")
     linked, plain = read_documents([tmp_path / "c.spacy"])
-    assert linked.mentions == [Mention(0, 5, "Q90"), Mention(10, 12, None), Mention(13, 15)]
+    assert linked.mentions == [
+        Mention(0, 5, "Q90", type="LOC"),
+        Mention(10, 12, None, type="P"),
+        Mention(13, 15, type="P"),
+    ]
     assert (plain.text, plain.mentions) == ("Hi ", None)
 
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import kgemb
@@ -71,3 +73,19 @@ def test_each_pass_hands_the_linker_every_document_in_one_stream(example_store):
     metrics = evaluate_links(Recording(example_store), read_documents(documents))
     assert streams == [[d["id"] for d in documents]] * 2
     assert (metrics.mentions, metrics.end_to_end.precision, metrics.end_to_end.recall) == (150, 1, 1)
+
+
+def test_a_parent_is_found_at_any_distance_in_a_file(example_store, tmp_path, monkeypatch):
+    monkeypatch.setattr("kgemb.linker.threads.REMEMBERED_CHARS", 1000)
+    documents = [{"id": f"a{n}", "text": "The Sun is a star."} for n in range(20)]
+    documents.append(document("Venus is a planet.", "Venus") | {"parent": "a0"})
+    (tmp_path / "test.jsonl").write_text("\n".join(map(json.dumps, documents)))
+    metrics = kgemb.evaluate(example_store, tmp_path / "test.jsonl")
+    assert (metrics.accuracy_known, metrics.end_to_end.recall) == (1, 1)
+
+
+def test_the_prior_is_that_of_the_documents_language(own_store):
+    store = kgemb.add_language(own_store, "fr", titles=[("Soleil", "Sun")])
+    french = document("Soleil et lune.", "Sun")
+    assert kgemb.evaluate(store, french, lang="fr").prior_known == 1
+    assert kgemb.evaluate(store, [french | {"lang": "fr"}, french]).prior_known == 1 / 2

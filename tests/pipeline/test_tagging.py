@@ -5,11 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
 from typer.testing import CliRunner
 
 import kgemb
 from kgemb import KgembError
 from kgemb.cli import app
+from kgemb.corpus import Document
+from kgemb.linker.tagging.inputs import read_inputs
+from kgemb.linker.tagging.symbols import Symbols
+from kgemb.linker.text import Text
 
 JOB = Path(__file__).parents[2] / "jobs" / "transfer-tagger.toml"
 EXAMPLE = Path(kgemb.__file__).parent / "example"
@@ -177,6 +183,7 @@ def test_mistakes_are_named_and_change_nothing(bilingual, english):
         ({"corpus": english, "pivot": english}, "Give both a corpus and --source"),
         ({"corpus": [{"text": "Plain text."}]}, "no mention is marked"),
         ({"corpus": [{"text": "Oz", "mentions": [{"start": 0, "end": 2, "entity": "?"}]}]}, "silver labels"),
+        ({"corpus": [{"text": "Hola.", "lang": "es"}]}, 'is in "es", but is read for a tagger in "en"'),
         ({"corpus": english, "job": {"tagger": {"epoch": 1}}}, "unknown field `epoch`"),
     ]:
         with pytest.raises(KgembError, match=message):
@@ -191,3 +198,25 @@ def test_one_sentence_and_a_store_with_no_text_are_enough(tmp_path):
     assert found(store, "we saw Oz") == [("Oz", "LOC")]
     kgemb.add(store, EXAMPLE / "corpus.jsonl", threads=1)
     assert found(store, "we saw Oz") == [("Oz", "LOC")]
+
+
+def test_a_document_with_only_nil_links_is_not_taken_as_fully_labelled(own_store):
+    def linked(text, entity):
+        return {"text": text, "mentions": [{"start": 0, "end": text.index(" "), "entity": entity}]}
+
+    store = kgemb.train_tagger(own_store, [linked("Denver is high.", "Denver"), linked("Zorp is not.", None)])
+    assert store.facts["taggers"]["en"]["classes"] == ["LOC"]
+
+
+def test_the_labels_of_a_docbin_train_and_test_a_tagger(own_store, tmp_path):
+    doc = Doc(Vocab(), words=["we", "saw", "Oz"], ents=["O", "O", "B-GPE"])
+    DocBin(docs=[doc] * 5).to_disk(path := tmp_path / "labels.spacy")
+    assert kgemb.evaluate(kgemb.train_tagger(own_store, path), path).classes["GPE"].f1 == 1
+
+
+def test_a_document_does_not_change_what_a_tagger_sees_of_the_next(example_store):
+    def first_codes(*texts):
+        text = Text(kgemb.EntityStore.open(example_store), list(map(Document, texts)))
+        return read_inputs(text, Symbols.of(text.documents, text.tokens)).codes[:2].tolist()
+
+    assert first_codes("pre-") == first_codes("pre-", "war")

@@ -6,6 +6,7 @@ import pytest
 import requests
 
 import kgemb
+from kgemb.pipeline.tagging import remove_tagger
 from kgemb.serve.messages import MAX_BATCH, MAX_BODY_BYTES, MAX_K, MAX_MENTIONS, MAX_TEXT_CHARS
 
 MATCH = "Seattle beat Portland yesterday."
@@ -110,6 +111,8 @@ def test_a_misspelt_id_gets_a_hint(server):
         ("/link", {"text": "a", "mentions": [{"start": 0, "end": 2}]}, 422),
         ("/link", {"text": "\ud800"}, 422),
         ("/link", {"text": float("nan")}, 422),
+        ("/link", {"text": "a", "parent_text": "\ud800"}, 422),
+        ("/link", {"text": "a", "parent_text": "b", "parent": "c"}, 422),
         ("/link?type=unicorn", {"text": "a"}, 422),
         (f"/link?k={MAX_K + 1}", {"text": "a"}, 422),
         ("/link/batch", {"documents": [{"text": "a"}] * (MAX_BATCH + 1)}, 422),
@@ -140,3 +143,22 @@ def test_an_update_is_served_and_a_damaged_one_is_not(private):
     manifest.write_bytes(whole)
     kgemb.remove(private.store, "Tacoma")
     assert status() == 404
+
+
+def test_a_reply_may_bring_its_parents_text(server):
+    linker, reply = kgemb.Linker(server.store), {"text": "Portland", "mentions": [{"start": 0, "end": 8}]}
+    articles = ["The Portland Timbers won.", "Portland, Maine lies on Casco Bay."] * 2
+    batch = {"documents": [reply | {"parent_text": article} for article in articles]}
+    records = server.post("/link/batch", json=batch).json()["documents"]
+    expected = [linker.link(reply, parent=article)[0].entity for article in articles]
+    assert [record["mentions"][0]["entity"] for record in records] == expected
+    assert expected[0] != expected[1]
+    assert server.post("/link", json=batch["documents"][0]).json().keys() == {"text", "mentions"}
+
+
+def test_a_mention_has_the_class_that_a_tagger_gave_it(private):
+    marked = {"text": "we saw Oz", "mentions": [{"start": 7, "end": 9, "type": "LOC"}]}
+    kgemb.train_tagger(private.store, [marked] * 5)
+    mentions = private.post("/link", json={"text": marked["text"]}, headers=TOKEN).json()["mentions"]
+    remove_tagger(private.store)
+    assert [(m["text"], m["type"]) for m in mentions] == [("Oz", "LOC")]

@@ -62,7 +62,7 @@ def read_inputs(text: Text, symbols: Symbols, hidden_share: float = 0.0, seed: i
         text, symbols, np.random.default_rng(seed).random(len(text.matches.name)) < hidden_share
     )
     affixes = symbols.affixes()
-    touches = symbols.start[1:] == symbols.end[:-1]
+    touches = (symbols.start[1:] == symbols.end[:-1]) & ~np.isin(symbols.start[1:], symbols.origins)
     joins = (
         np.append(touches, False)[:size] & np.append(False, touches)[:size] & among(affixes[:, 0], _HYPHENS)
     )

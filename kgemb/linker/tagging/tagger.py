@@ -1,14 +1,16 @@
 """One language's tagger, and its place in the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError, import_extra
 from kgemb.features.spans import Spans
+from kgemb.features.wording import language_code
 from kgemb.linker.tagging.combining import best_first, combine
 from kgemb.linker.tagging.crf import Crf
 from kgemb.linker.tagging.crf_tagger import CrfTagger
@@ -16,6 +18,7 @@ from kgemb.linker.tagging.inputs import Inputs, read_inputs
 from kgemb.linker.tagging.labels import Tagged
 from kgemb.linker.tagging.symbols import Symbols
 from kgemb.linker.text import Text
+from kgemb.linker.threads import name_of
 
 CRF, NETWORK = "crf", "network"
 # Where an ensemble's labels came from: the language itself, or the one that the store was built in.
@@ -66,6 +69,18 @@ class Tagger(NamedTuple):
     def named(self, tagged: Tagged, text: Text, symbols: Symbols) -> tuple[Spans, np.ndarray]:
         spans = symbols.spans(text.tokens, tagged.first, tagged.stop)
         return spans, np.array(self.classes, object)[tagged.kind]
+
+
+def in_one_language(store: EntityStore, documents: Iterable[Document]) -> Iterator[Document]:
+    """The documents, none of which may name another language than this store's or view's."""
+    lang = store.facts["lang"]
+    for document in documents:
+        if document.lang and language_code(document.lang) != language_code(lang):
+            raise KgembError(
+                f'{name_of(document)} is in "{document.lang}", but is read for a tagger in "{lang}". '
+                "Give documents of one language, and name it with --lang."
+            )
+        yield document
 
 
 def with_tagger(store: EntityStore, lang: str, tagger: Tagger, **facts: Any) -> EntityStore:

@@ -45,7 +45,9 @@ class Phrases(NamedTuple):
 @cache
 def _roles(wording: Wording) -> tuple[np.ndarray, np.ndarray]:
     keys = np.unique(np.append(wording.keys(*_ROLE_LISTS), np.uint64(2**64 - 1)))
-    return keys, sum(np.isin(keys, wording.keys(name)) << bit for bit, name in enumerate(_ROLE_LISTS))
+    return keys, np.sum(
+        [np.isin(keys, wording.keys(name)) << bit for bit, name in enumerate(_ROLE_LISTS)], axis=0
+    )
 
 
 @njit(cache=True)

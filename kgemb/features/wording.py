@@ -1,5 +1,7 @@
 """The small words of each language: pronouns, determiners, prepositions. They are data, in wordlists/."""
 
+import re
+import unicodedata
 from functools import cache
 from importlib.resources import files
 
@@ -53,8 +55,8 @@ def _keys(wording: Wording, lists: tuple[str, ...]) -> np.ndarray:
 
 
 def language_code(tag: str) -> str:
-    """The language alone: "EN", "en-US" and "en_GB" are all "en"."""
-    return tag.strip().lower().replace("_", "-").partition("-")[0]
+    """The language alone: "EN", "en-US" and "en_GB.UTF-8" are all "en"."""
+    return re.split(r"[-_.]", unicodedata.normalize("NFKC", tag).strip().lower())[0]
 
 
 @cache

@@ -45,10 +45,9 @@ def look_up_readings(
     readings = written.followed_by(borrowed)
     both = Naming(
         np.append(own.pairs, home.pairs + (count << 32)),
-        *(
-            np.concatenate([getattr(own, field), getattr(home, field)])
-            for field in ("uses", "totals", "names")
-        ),
+        np.concatenate([own.uses, home.uses]),
+        np.concatenate([own.totals, home.totals]),
+        np.concatenate([own.names, home.names]),
         np.append(own.fuzzy, home.fuzzy + (count << 32)),
         np.append(own.likeness, home.likeness),
     )

@@ -3,11 +3,13 @@
 import re
 
 import numpy as np
+from anyascii import anyascii
 
 from kgemb.entity_store.languages import LanguageView
+from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import glossed
-from kgemb.features.spans import Spans, count_in
-from kgemb.features.tokens import SENTENCE, SPACE
+from kgemb.features.spans import Spans, among, count_in
+from kgemb.features.tokens import SENTENCE, SPACE, span_keys, string_keys
 from kgemb.linker.text import Text
 
 _WORK = re.compile("(?<=[《〈])[^《》〈〉\n]{1,40}(?=[》〉])")
@@ -15,7 +17,7 @@ _NAME_LIKE = 0.3
 
 
 def shaped_names(text: Text, proper: np.ndarray, spaced: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Runs of `proper` words. Without spaces: titles in book marks, and words that translate as names."""
+    """Runs of `proper` words. Without spaces: titles in book marks, and what reads as a name."""
     tokens, seldom_small = text.tokens, text.words.lower_share < _NAME_LIKE
     if spaced:
         continues = proper & np.roll(proper, 1) & (tokens.gap <= SPACE)
@@ -31,5 +33,19 @@ def shaped_names(text: Text, proper: np.ndarray, spaced: bool) -> tuple[np.ndarr
     if isinstance(text.store, LanguageView):
         words = glossed(text.store.glossary, tokens)
         kept = (words.stop - words.first > 1) & seldom_small[words.first]
-        first, stop = np.append(first, words.first[kept]), np.append(stop, words.stop[kept])
+        people = _people(text, text.store.home)
+        first = np.concatenate([first, words.first[kept], people[0]])
+        stop = np.concatenate([stop, words.stop[kept], people[1]])
     return first[stop > first], stop[stop > first]
+
+
+def _people(text: Text, home: EntityStore) -> tuple[np.ndarray, np.ndarray]:
+    """A surname and two characters that romanise as a home name, and those two elsewhere in the document."""
+    tokens, owner = text.tokens, text.tokens.owners().astype(np.uint64)
+    adjoins = np.flatnonzero((tokens.start[1:] == tokens.end[:-1]) & (owner[1:] == owner[:-1]))
+    full = adjoins[np.isin(adjoins + 1, adjoins) & among(tokens.key[adjoins], text.wording.keys("surnames"))]
+    spelt = map(anyascii, tokens.spans(full, full + 3).texts(np.arange(len(full))))
+    full = full[home.lexicon("names").find(string_keys(list(spelt))) >= 0]
+    pairs = span_keys(tokens, adjoins, adjoins + 2)[0] + owner[adjoins]
+    given = adjoins[np.isin(pairs, pairs[adjoins.searchsorted(full + 1)])]
+    return np.append(full, given), np.append(full + 3, given + 2)

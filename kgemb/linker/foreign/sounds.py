@@ -63,11 +63,11 @@ def _sounds(store: LanguageView, codes: np.ndarray) -> Sounds:
 
 def _learned(store: LanguageView) -> tuple[dict[str, dict[str, float]], dict[int, float]]:
     ways: dict[str, dict[str, float]] = {}
-    if "sounds.ways" not in store.glossary.parts:
+    if not (tables := store.glossary.arrays("sounds")):
         return ways, {}
-    for sound, text, cost in zip(*store.glossary.parts["sounds.ways"].to_pydict().values(), strict=True):
+    for sound, text, cost in zip(*tables["ways"].to_pydict().values(), strict=True):
         ways.setdefault(sound, {})[text] = cost
-    return ways, dict(zip(*store.glossary.parts["sounds.letters"].to_pydict().values(), strict=True))
+    return ways, dict(zip(*tables["letters"].to_pydict().values(), strict=True))
 
 
 @njit(cache=True)

@@ -122,7 +122,7 @@ class Translator:
         first, stop, word, cost, share = map(np.append, self.glosses, self._encoded_glosses())
         texts, itself = self.store.lexicon("words").spell(word), np.arange(len(self.owner))
         other_number = [text.removesuffix("s") if text.endswith("s") else text + "s" for text in texts]
-        columns = [
+        columns: list[tuple[np.ndarray, ...]] = [
             (itself, itself + 1, self.names.key, alignment.stem_keys(self.names), 0 * itself, 0 * itself + 1)
         ]
         for spelt, extra in ((texts, 0), (other_number, _OTHER_NUMBER)):

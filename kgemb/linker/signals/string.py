@@ -102,13 +102,9 @@ def _compare(
     words: np.ndarray,
     window: np.ndarray,
 ) -> np.ndarray:
-    rarities, sections = (
-        (_rarities(batch.store, side) for side in (surface, titles)),
-        batch.text.token_sections,
-    )
-    return compare(
-        surface, titles, *rarities, names.bare_stops(titles), offsets, slot, words, sections, window
-    )
+    rarities = _rarities(batch.store, surface), _rarities(batch.store, titles)
+    bare, sections = names.bare_stops(titles), batch.text.token_sections
+    return compare(surface, titles, *rarities, bare, offsets, slot, words, sections, window)
 
 
 def _compare_readings(

@@ -32,9 +32,11 @@ def title_rows(store: EntityStore, titles: Sequence[Title], asked_for: str | Non
     rows = np.full(len(titles), -1)
     for choice in (0, -1):
         missing = np.flatnonzero(rows < 0)
-        rows[missing] = store.entities.rows([titles[index].ids[choice] for index in missing])
+        rows[missing] = store.entities.rows([titles[index].ids[choice] for index in missing.tolist()])
     missing = np.flatnonzero(rows < 0)
-    rows[missing] = store.entities.rows([normalise_title(titles[index].ids[-1]) for index in missing])
+    rows[missing] = store.entities.rows(
+        [normalise_title(titles[index].ids[-1]) for index in missing.tolist()]
+    )
     if asked_for and not titles:
         raise KgembError(f'The titles hold none in the language "{asked_for}". Check the file and the code.')
     if asked_for and (rows < 0).all():
@@ -54,7 +56,8 @@ def count_corpus(
     """
     labels, words = Labels(corpus.redirects), WordCounts.empty()
     mapped = {t.name: row for t, row in zip(titles[::-1], rows[::-1].tolist(), strict=True) if not t.alias}
-    parts = [NameUses.of(tokenize([]), *[np.empty(0, np.int64)] * 3, LINK)]
+    none = np.empty(0, np.int64)
+    parts = [NameUses.of(tokenize([]), none, none, none, LINK)]
     tasks = ((shard, work.folder) for shard in corpus.shards)
     for uses, targets, more in work.map("words", _survey, tasks, len(corpus.shards)):
         targets = [labels.resolve(target) or "" for target in targets]
@@ -114,7 +117,7 @@ def with_titles(
         "names.occurrences": summed(own.array("names.occurrences") * weight, inherited, occurrences),
         "entities.links": store.array("entities.links"),
     }
-    return spellings.with_spellings(own.changed(changes), tokens, owner, np.count_nonzero(~is_alias))
+    return spellings.with_spellings(own.changed(changes), tokens, owner, int(np.sum(~is_alias)))
 
 
 def _title_uses(

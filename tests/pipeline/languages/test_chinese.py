@@ -52,6 +52,7 @@ def test_chinese_added_to_an_english_store(own_store, linked):
     words = [("国际", "international"), ("機場", "airport"), ("波士顿", "boston"), ("演员", "actor")]
     store = kgemb.add_language(own_store, "zh_TW", titles=titles, dictionary=words)
     assert linked(store, "冰冰昨天到了美国的波士頓。", "zh") == ["Fan Bingbing", "United States", "Boston"]
+    assert linked(store, "导演王小帅说，小帅很忙。", "zh") == ["Wang Xiaoshuai"] * 2
     text = "[王小帅]在[丹佛国际机场]，[他]等[范冰冰]。"
     assert linked(store, text, "zh") == [
         "Wang Xiaoshuai",

@@ -53,7 +53,11 @@ def baselines(
             own.count(word) / max(len(own), 1) / (general[word] + 1) * general.total() for word in context
         ]
         fit.append(np.log(1 - OF_ENTITY + OF_ENTITY * np.array(shares)).sum())
-    km = geography.km(rows, np.full(len(rows), store.row(document.focus))).clip(max=20_000)
+    km = (
+        geography.km(rows, np.full(len(rows), store.row(document.focus))).clip(max=20_000)
+        if document.focus
+        else 0
+    )
     fame, near = np.log(geography.fame[rows]), -2 * np.log(km + 10)
     scores = {"popularity": fame, "with context": fame + fit, "with context and distance": fame + fit + near}
     return {name: rows[score.argmax()] for name, score in (scores | {"with distance": fame + near}).items()}

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kgemb.pipeline.coreference import train_coreference
     from kgemb.pipeline.import_space import import_space
     from kgemb.pipeline.languages import add_language
-    from kgemb.pipeline.tagging import train_tagger
+    from kgemb.pipeline.tagging import remove_tagger, train_tagger
     from kgemb.pipeline.train import train
     from kgemb.pipeline.update import add, merge, remove
 
@@ -35,6 +35,7 @@ _MODULES = {
     "link_column": "pipeline.columns",
     "merge": "pipeline.update",
     "remove": "pipeline.update",
+    "remove_tagger": "pipeline.tagging",
     "train": "pipeline.train",
     "train_coreference": "pipeline.coreference",
     "train_tagger": "pipeline.tagging",
@@ -54,6 +55,7 @@ __all__ = [
     "link_column",
     "merge",
     "remove",
+    "remove_tagger",
     "train",
     "train_coreference",
     "train_tagger",

@@ -108,7 +108,7 @@ def focal_relations(
 def _print_links(store: "EntityStore", links: list["Link"], explain: bool) -> None:
     def row(link: "Link") -> tuple[str, ...]:
         target = store.label(link.entity) if link.entity is not None else link.nil_id or "NIL"
-        return f"{link.start}-{link.end}", link.text, "->", target, f"{link.confidence:.2f}"
+        return f"{link.start}-{link.end}", link.text, "->", target, f"{link.confidence:.2f}", link.type or ""
 
     if not links:
         print("(no mentions)")

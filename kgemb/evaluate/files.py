@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from msgspec import UNSET
 from kgemb.corpus import Document, list_files, open_documents, read_labelled, read_relations
 from kgemb.corpus.bio import holds_tags
 from kgemb.corpus.files import format_of
+from kgemb.corpus.rdf import RDF_FORMATS
+from kgemb.corpus.tables import TABLE_FORMATS
 from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore, as_store
@@ -21,7 +24,7 @@ from kgemb.evaluate.triples import TripleMetrics, evaluate_triples
 from kgemb.linker.linker import Linker
 from kgemb.linker.tagging.tagger import tagger_of
 
-_TRIPLE_FORMATS = (".tsv", ".csv", ".txt", ".nt", ".parquet", ".xlsx")
+_TRIPLE_FORMATS = (*TABLE_FORMATS, *RDF_FORMATS)
 
 
 def evaluate(
@@ -57,12 +60,19 @@ def evaluate(
         raise KgembError(
             f"{tables[0]} would hold triples and other files documents. Evaluate each kind alone."
         )
+    return _evaluate_facts(store, tables, [known] if isinstance(known, str | os.PathLike) else known)
+
+
+def _evaluate_facts(store: EntityStore, tables: list[Path], known: Iterable[Any]) -> TripleMetrics:
     if not store.relations:
         raise KgembError(f"{tables[0]} is read as triples, but this store has no relations.")
-    true = np.concatenate(
-        [stored_facts(store), _numbered(store, [known] if isinstance(known, str | os.PathLike) else known)]
-    )
-    return evaluate_triples(store.score_tails, store.score_heads, _numbered(store, tables), true, len(store))  # type: ignore[arg-type]
+    test, true = _numbered(store, tables), np.concatenate([stored_facts(store), _numbered(store, known)])
+    if len(test) and (test < 0).any(axis=1).all():
+        raise KgembError(
+            f"{tables[0]} is read as triples, but none has a head, relation and tail that this store knows. "
+            "Check the ids and the order of the columns."
+        )
+    return evaluate_triples(store.score_tails, store.score_heads, test, true, len(store))  # type: ignore[arg-type]
 
 
 def _evaluate_tagging(view: EntityStore, documents: Iterable[Document]) -> MentionMetrics:

@@ -89,3 +89,12 @@ def test_the_prior_is_that_of_the_documents_language(own_store):
     french = document("Soleil et lune.", "Sun")
     assert kgemb.evaluate(store, french, lang="fr").prior_known == 1
     assert kgemb.evaluate(store, [french | {"lang": "fr"}, french]).prior_known == 1 / 2
+
+
+def test_triples_come_in_any_table_format_and_some_must_be_known(example_store, tmp_path):
+    test, header = tmp_path / "test.tab", "head\trelation\ttail\n"
+    test.write_text(header + "Portland Timbers\tbased in\tPortland, Oregon\n")
+    assert kgemb.evaluate(example_store, test).mrr > 0
+    test.write_text(header + "Q1\tP1\tQ2\n")
+    with pytest.raises(KgembError, match="none has a head, relation and tail that this store knows"):
+        kgemb.evaluate(example_store, test)

@@ -1,15 +1,12 @@
 """Link files of any size: on worker processes that share the store's pages, in input order."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
-from os import PathLike
-from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any
 
-from kgemb.corpus import Document, read_documents
+from kgemb.corpus import Document, open_documents, read_documents
 from kgemb.entity_store import files
 from kgemb.errors import KgembError
 from kgemb.linker.linker import Earlier, Linker
@@ -51,18 +48,8 @@ def link_sources(
         batches = (batch for some in arrivals for batch in cutter.batches(iter(some), read_ahead=False))
         linked = chain.from_iterable(linker.link_batch(batch, explain, explain) for batch in batches)
     else:
-        piped = any(isinstance(source, str | PathLike) and Path(source).is_fifo() for source in sources)
-        documents = read_documents(sources) if piped else _Rereadable(sources)
-        linked = _on_workers(linker, cutter.batches(documents), explain, threads, scheduler)
+        linked = _on_workers(linker, cutter.batches(open_documents(sources)), explain, threads, scheduler)
     return iter(assign_nil_ids(linker.store, list(linked), linker.lang)) if cluster_nil else linked
-
-
-@dataclass
-class _Rereadable:
-    sources: Sequence[Any]
-
-    def __iter__(self) -> Iterator[Document]:
-        return read_documents(self.sources)
 
 
 def _on_workers(

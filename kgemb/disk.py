@@ -8,12 +8,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
+from zipfile import BadZipFile
 
 import numpy as np
 
 from kgemb.errors import KgembError
 
-UNFINISHED_SUFFIX = ".tmp"
+UNFINISHED_SUFFIX, CACHE_SUFFIX = ".tmp", ".kgemb-cache"
+MANIFEST = "manifest.json"
+# What NumPy raises for an npz file that is missing or damaged.
+UNREADABLE_ARCHIVE = (OSError, EOFError, KeyError, ValueError, BadZipFile)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -38,6 +42,12 @@ def save_array(file: IO[bytes], array: np.ndarray) -> None:
     # Handed a real file, NumPy would report a full disk without its cause.
     writer: Any = SimpleNamespace(write=file.write)
     np.save(writer, array, allow_pickle=False)
+
+
+def is_store_or_cache(folder: Path) -> bool:
+    with suppress(OSError), (folder / MANIFEST).open("rb") as file:
+        return b'"kgemb_format"' in file.read(100)
+    return folder.suffix == CACHE_SUFFIX
 
 
 def sync_names(folder: Path) -> None:

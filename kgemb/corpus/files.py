@@ -14,6 +14,7 @@ from typing import Any
 
 from kgemb.corpus.limits import MAX_RECORD_CHARS
 from kgemb.corpus.problems import warn
+from kgemb.disk import is_store_or_cache
 from kgemb.errors import KgembError
 
 PathLike = str | os.PathLike[str]
@@ -22,7 +23,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 
 
 def list_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The given files, and those under the given folders in sorted order, without hidden ones."""
+    """The given files, and those under the given folders in sorted order, without hidden ones or stores."""
     files: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         with _explained(path):
@@ -42,6 +43,8 @@ def list_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     real = folder.resolve()
     if real in above:  # A symbolic link back up the tree.
+        return
+    if above and is_store_or_cache(folder):  # A build may write into the folder that it reads.
         return
     for path in folder.iterdir():
         if not path.name.startswith((".", "~$")):  # Office names its lock files "~$...".

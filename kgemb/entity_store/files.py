@@ -15,12 +15,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from kgemb.disk import save_array, settle, sync_names
+from kgemb.disk import MANIFEST, save_array, settle, sync_names
 from kgemb.entity_store.mapping import releasable
 from kgemb.errors import KgembError
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
 LOCK = "write.lock"
 _PART = re.compile(r"[0-9a-f]{32}\.(npy|arrow)")
 _UNFINISHED = "unfinished.tmp"
@@ -99,12 +98,12 @@ def _map(folder: Path, part: PartFile) -> np.ndarray | pa.Table:
 def write_parts(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     """Write the files that the folder lacks, then the manifest. The caller holds the folder's lock."""
     unfinished = path.with_name(_UNFINISHED)
+    unfinished.unlink(missing_ok=True)
     try:
         manifest = Manifest(
             FORMAT_VERSION, facts, {name: _write(path.parent, p) for name, p in parts.items()}
         )
         manifest.checksum = manifest.own_checksum()
-        unfinished.unlink(missing_ok=True)  # A killed write may have left a link to a live file.
         unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
         sync_names(path.parent)
         settle(unfinished, path)
@@ -115,15 +114,16 @@ def write_parts(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
 
 def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
     unfinished = folder / _UNFINISHED
-    unfinished.unlink(missing_ok=True)
     if source := _mapped_file(part):
         path = folder / source.name
         if not (path.exists() and (path.samefile(source) or checksum(path) == path.stem)):
+            path.unlink(missing_ok=True)
             try:
-                os.link(source, unfinished)
+                # Straight to its name: the source is whole, and may be read-only or mapped.
+                os.link(source, path)
             except OSError:  # Another volume, or one without hard links.
                 shutil.copyfile(source, unfinished)
-            settle(unfinished, path)
+                settle(unfinished, path)
         return PartFile(path.name, path.stat().st_size)
     with unfinished.open("wb") as file:
         if isinstance(part, np.ndarray):

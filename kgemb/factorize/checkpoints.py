@@ -3,7 +3,6 @@
 import hashlib
 import json
 import time
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgemb.disk import write_whole
+from kgemb.disk import UNREADABLE_ARCHIVE, write_whole
 
 # Runs `function(*task, one_host)` for all tasks at the same time.
 Together = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
@@ -61,13 +60,7 @@ class Checkpoint:
         self._path = saved_under(settings, *data)
         self._restored: dict[str, np.ndarray] = {}
         if self._path:
-            with (
-                suppress(
-                    OSError, EOFError, ValueError, zipfile.BadZipFile
-                ),  # Missing or damaged: start anew.
-                self._path.open("rb") as file,
-                np.load(file) as archive,
-            ):
+            with suppress(*UNREADABLE_ARCHIVE), self._path.open("rb") as file, np.load(file) as archive:
                 self._restored = dict(archive)
         self.done = int(self._restored.pop("done", 0))
         self.notes: dict[str, Any] = {

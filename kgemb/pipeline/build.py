@@ -71,6 +71,8 @@ def build(
     settings = load_settings(
         job, lang=lang, parser=parser, seed=seed, threads=threads, memory=memory, scheduler=scheduler
     )
+    # Wikidata has labels for regional tags, and everything else goes by the language alone.
+    tag, settings.lang = settings.lang.lower().replace("_", "-"), language_code(settings.lang)
     if neural or settings.neural is not None:
         settings.neural = settings.neural or {}
         check_neural(settings.neural)
@@ -81,7 +83,7 @@ def build(
     empty = _empty_store(settings)
     sums, table_sums, raw_sums = map(checksums, (sources, [entities, relations], raw_sources))
     with workspace(settings, progress, folder) as work:
-        tables = read_tables(entities, relations, settings.lang)
+        tables = read_tables(entities, relations, tag)
         read = cached_corpus("read", sources, sums, work)
         raw = cached_corpus("unlabelled", raw_sources, raw_sums, work).shards
         store, held_out, main = _counted(empty, read, tables, work)
@@ -94,13 +96,9 @@ def build(
 
 
 def as_sources(corpus: Any) -> list[Any]:
-    return (
-        []
-        if corpus is None
-        else [corpus]
-        if isinstance(corpus, str | os.PathLike | dict | Document)
-        else list(corpus)
-    )
+    if isinstance(corpus, str | os.PathLike | dict | Document):
+        return [corpus]
+    return [] if corpus is None else list(corpus)
 
 
 def read_tables(entities: Any, relations: Any, lang: str = "en") -> Knowledge:
@@ -112,7 +110,7 @@ def read_tables(entities: Any, relations: Any, lang: str = "en") -> Knowledge:
 
 def _empty_store(settings: Settings) -> EntityStore:
     check_options(settings)
-    parser = settings.parser or (DEFAULT_PARSER if language_code(settings.lang) == "en" else "none")
+    parser = settings.parser or (DEFAULT_PARSER if settings.lang == "en" else "none")
     facts = {
         "lang": settings.lang,
         "parsers": {settings.lang: None if parser == "none" else parser_reference(parser)},

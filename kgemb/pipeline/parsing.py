@@ -1,6 +1,7 @@
 """Parse the sentences that hold a mention, up to a budget for each entity, and count their patterns."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgemb.corpus import Redirect
-from kgemb.disk import save_array, write_whole
+from kgemb.disk import UNREADABLE_ARCHIVE, save_array, write_whole
 from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.names import added
 from kgemb.entity_store.store import EntityStore
@@ -102,9 +103,10 @@ def _find_patterns(
 def cached_parse(parser: str, sentences: list[str], folder: Path) -> Trees:
     """Keyed by the parser and the text alone, so that new patterns or settings need no new parse."""
     path = folder / f"{digest(parser_version(parser), sentences)}.trees"
-    if path.exists():
+    with suppress(*UNREADABLE_ARCHIVE):  # Missing or damaged: parse again.
+        trees = Trees.load(path)
         path.touch()  # Marks it as in use for the clean-up.
-        return Trees.load(path)
+        return trees
     trees = load_parser(parser).parse(sentences)
     write_whole(path, trees.save)
     return trees

@@ -62,7 +62,9 @@ def load_settings(job: str | PathLike[str] | dict[str, Any] | None = None, **ove
     """A job file or its contents, with those overrides that are not None laid over it."""
     place = "The settings" if job is None or isinstance(job, dict) else str(job)
     try:
-        given = job if isinstance(job, dict) else msgspec.toml.decode(Path(job).read_bytes()) if job else {}
+        if job and not isinstance(job, dict):
+            job = msgspec.toml.decode(Path(job).read_text("utf-8-sig"))
+        given: Any = job or {}
         return msgspec.convert(given | {k: v for k, v in overrides.items() if v is not None}, Settings)
     except (OSError, msgspec.MsgspecError, UnicodeDecodeError) as error:
         raise KgembError(f"{place}: {error}") from error

@@ -22,6 +22,7 @@ from kgemb.entity_store.files import LOCK
 from kgemb.errors import KgembWarning
 
 _TEMPORARY_PREFIX, _CLAIMED = "kgemb-work-", "claimed"
+_CODE_AND_WORD_LISTS = (".py", ".toml", ".tsv")
 
 Result = TypeVar("Result")
 
@@ -33,7 +34,8 @@ def digest(*values: Any) -> str:
 @cache
 def code_digest() -> str:
     """Stages are cached under this too, so that another version of kgemb does not reuse them."""
-    return digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    paths = sorted(Path(__file__).parents[1].rglob("*"))
+    return digest([path.read_bytes() for path in paths if path.suffix in _CODE_AND_WORD_LISTS])
 
 
 def kept(path: Path, function: Callable[..., Result], *arguments: Any) -> Result:

@@ -1,6 +1,7 @@
 """Where a job keeps its shards, parses and finished stages, and how it runs and reports them."""
 
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,11 +9,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from kgemb.disk import UNFINISHED_SUFFIX, needing_room
+from kgemb.disk import CACHE_SUFFIX, UNFINISHED_SUFFIX, needing_room
 from kgemb.entity_store import files
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError, KgembWarning
@@ -22,7 +23,6 @@ from kgemb.pipeline.memory import Memory
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.workfiles import code_digest, delete, digest, kept, noting_warnings, temporary_folder
 
-CACHE_SUFFIX = ".kgemb-cache"
 _WARNINGS = "stage_warnings"
 _PROGRESS_SUFFIX = ".progress"
 _WORK_SUFFIXES = (".json", ".shard", ".trees", UNFINISHED_SUFFIX, _PROGRESS_SUFFIX)
@@ -122,7 +122,7 @@ class Workspace:
 
     def share(self, store: EntityStore, *prefixes: str) -> Path:
         """Write some of a store's parts where workers can map them."""
-        manifest = self.folder / f"shared-{time.time_ns()}.json"
+        manifest = self.folder / f"shared-{uuid.uuid4().hex}.json"
         files.write_parts(
             manifest, {k: v for k, v in store.parts.items() if k.startswith(prefixes)}, store.facts
         )
@@ -202,7 +202,12 @@ def workspace(settings: Settings, show: bool, store: Path | None = None) -> Iter
         stack.enter_context(needing_room(folder))
         if store:
             folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / files.LOCK))
+            lock = FileLock(folder / files.LOCK)
+            try:
+                stack.enter_context(lock.acquire(timeout=0))
+            except Timeout:
+                console.print(f"Waiting for another build of {store} to end.", markup=False, soft_wrap=True)
+                stack.enter_context(lock)
             _clear_debris(folder)
         with Executor(settings.threads, settings.scheduler, folder, memory) as executor, bars:
             yield Workspace(folder, settings, executor, memory, bars)

@@ -154,3 +154,16 @@ def test_given_trees_need_no_parser(tmp_path):
 )
 def test_every_recipe_loads(job):
     assert load_settings(job).seed >= 0
+
+
+def test_a_store_inside_the_corpus_folder_is_not_read_as_input(tmp_path):
+    (tmp_path / "corpus.jsonl").write_text(json.dumps(document("Quill sang.", "Quill")))
+    for _ in range(2):
+        store = kgemb.build(tmp_path, tmp_path / "store", parser="none")
+        assert [name for name, _ in store.facts["inputs"]] == ["corpus.jsonl"]
+
+
+def test_a_job_file_may_have_a_bom_and_any_spelling_of_its_language(tmp_path):
+    (tmp_path / "job.toml").write_text('lang = "EN_us"\r\nparser = "none"\r\n', "utf-8-sig")
+    store = kgemb.build([document("Quill sang.", "Quill")], tmp_path / "store", job=tmp_path / "job.toml")
+    assert store.facts["lang"] == store.facts["settings"]["lang"] == "en"

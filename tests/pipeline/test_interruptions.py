@@ -4,16 +4,20 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 
 import pytest
+from filelock import FileLock
 
 import kgemb
 from kgemb import EntityStore, KgembError, KgembWarning
 from kgemb.corpus.problems import warn
+from kgemb.disk import CACHE_SUFFIX
 from kgemb.entity_store import files
 from kgemb.pipeline import counting, workfiles
+from kgemb.pipeline.parsing import cached_parse
 from kgemb.pipeline.settings import Settings
-from kgemb.pipeline.workspace import CACHE_SUFFIX, workspace
+from kgemb.pipeline.workspace import workspace
 
 resource = pytest.importorskip("resource")
 
@@ -154,3 +158,20 @@ def test_a_cached_stage_repeats_its_warnings(tmp_path):
         ):
             store = work.stage("one", 0, EntityStore({}, {}), lambda same: warn("odd") or same)
     assert (work.reused, store.facts) == ({"one"}, {})
+
+
+@pytest.mark.parametrize("kept", [0, 300])
+def test_a_damaged_parse_is_made_again(tmp_path, kept):
+    lemmas = cached_parse("slim", ["Seattle beat Portland."], tmp_path).lemmas
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:kept])
+    assert cached_parse("slim", ["Seattle beat Portland."], tmp_path).lemmas == lemmas
+
+
+def test_a_second_build_says_that_it_waits(tmp_path, capsys):
+    first = FileLock(cache_of(tmp_path / "store") / files.LOCK, thread_local=False)
+    first.acquire()
+    threading.Timer(0.5, first.release).start()
+    with workspace(Settings(), True, tmp_path / "store"):
+        assert not first.is_locked
+    assert "Waiting for another build" in capsys.readouterr().err

@@ -8,9 +8,7 @@ from kgemb.entity_store.vectors import Vectors, unit
 from kgemb.factorize import ComplEx, fold_in_entities
 from kgemb.factorize.complex_product import conjugate, query_vectors
 from kgemb.pipeline.settings import Settings
-from kgemb.pipeline.spaces.basis import (
-    spread,
-)
+from kgemb.pipeline.spaces.basis import spread
 
 
 def _typed_facts(store: EntityStore) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,9 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 
 import pytest
-from filelock import FileLock
 
 import kgemb
 from kgemb import EntityStore, KgembError, KgembWarning
@@ -21,6 +21,7 @@ from kgemb.pipeline.workspace import workspace
 
 resource = pytest.importorskip("resource")
 
+NAMING = ["os.rename", "os.link"]
 NEWCOMER = {"text": "Quill sang in Seattle.", "mentions": [{"start": 0, "end": 5, "entity": "Quill"}]}
 UPDATES = {
     "add": lambda store: kgemb.add(store, [NEWCOMER], threads=1),
@@ -36,14 +37,14 @@ def listing(folder):
     return {path.name for path in folder.iterdir()} - {files.LOCK}
 
 
-def killed(job, event, folder, after):
-    """Run the job in a child that is killed just before it renames or removes that many files there."""
+def killed(job, events, folder, after):
+    """Run the job in a child that is killed just before it names or removes that many files there."""
 
     def child():
         left = [after]
 
         def count(name, arguments):
-            if name == event and str(folder) in os.fspath(arguments[0]):
+            if name in events and str(folder) in f"{arguments[0]} {arguments[1]}":
                 left[0] -= 1
                 if not left[0]:
                     os.kill(os.getpid(), signal.SIGKILL)
@@ -64,7 +65,7 @@ def stages_run(capsys):
 def test_a_build_killed_again_and_again_ends_in_the_same_store(sharded, own_store):
     old, cache = sharded.content(own_store), cache_of(own_store)
     for folder, after in ((cache, 4), (cache, 60), (cache, 90), (f"{own_store}{os.sep}", 20)):
-        killed(lambda: sharded.build(own_store), "os.rename", folder, after)
+        killed(lambda: sharded.build(own_store), NAMING, folder, after)
         assert sharded.content(own_store) == old
     sharded.build(own_store)
     assert sharded.content(own_store) == sharded.content(sharded.store)
@@ -96,17 +97,17 @@ def test_a_killed_update_leaves_the_old_store_or_the_new(sharded, own_store, tmp
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     old, inside = sharded.content(own_store), f"{own_store}{os.sep}"
     new = sharded.content(update(shutil.copytree(own_store, tmp_path / "unbroken")).path)
-    killed(lambda: update(own_store), "os.rename", inside, 10)
+    killed(lambda: update(own_store), NAMING, inside, 10)
     assert sharded.content(own_store) == old
     doomed = min({part.file for part in old.parts.values()} - {part.file for part in new.parts.values()})
-    killed(lambda: update(own_store), "os.remove", own_store / doomed, 1)
+    killed(lambda: update(own_store), ["os.remove"], own_store / doomed, 1)
     assert sharded.content(own_store) == new
 
 
 def test_a_killed_jobs_temporary_folder_goes_and_a_running_one_stays(own_store, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with workfiles.temporary_folder() as running:
-        killed(lambda: UPDATES["add"](own_store), "os.rename", "kgemb-work-", 2)
+        killed(lambda: UPDATES["add"](own_store), NAMING, "kgemb-work-", 2)
         assert len(list(tmp_path.glob("kgemb-work-*"))) == 2
         with workfiles.temporary_folder() as third:
             assert set(tmp_path.glob("kgemb-work-*")) == {running, third}
@@ -169,9 +170,16 @@ def test_a_damaged_parse_is_made_again(tmp_path, kept):
 
 
 def test_a_second_build_says_that_it_waits(tmp_path, capsys):
-    first = FileLock(cache_of(tmp_path / "store") / files.LOCK, thread_local=False)
-    first.acquire()
-    threading.Timer(0.5, first.release).start()
+    began, ended = threading.Event(), threading.Event()
+
+    def first():
+        with workspace(Settings(), False, tmp_path / "store"):
+            began.set()
+            time.sleep(1)
+            ended.set()
+
+    threading.Thread(target=first).start()
+    assert began.wait(60)
     with workspace(Settings(), True, tmp_path / "store"):
-        assert not first.is_locked
+        assert ended.is_set()
     assert "Waiting for another build" in capsys.readouterr().err

@@ -16,7 +16,7 @@ import kgemb
 
 
 def add_all(store: Path, folder: Path, encoder: str | None = None, coreference: Path | None = None) -> None:
-    for language in sorted(path for path in folder.iterdir() if path.is_dir()):
+    for language in sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] != "."):
         dictionary = sorted(language.glob("dictionary.*")) or None
         kgemb.add_language(
             store,

@@ -40,6 +40,7 @@ def info(
         ("parser", summary["parser"] or "none"),
     ]
     rows += [(f"language {code}", describe_language(added)) for code, added in summary["languages"].items()]
+    rows += [(f"tagger {code}", ", ".join(tagger["classes"])) for code, tagger in summary["taggers"].items()]
     if summary["coreference"]:
         rows.append(("coreference", describe_coreference(summary["coreference"])))
     if held_out := summary["held_out"]:

@@ -48,7 +48,7 @@ def in_language(store: EntityStore, lang: str | None) -> EntityStore:
         known = ", ".join([home.facts["lang"], *home.facts.get("languages", ())])
         raise KgembError(
             f'This store has no language "{lang}", only {known}. Add it with: kgemb add-language '
-            f"{home.path} {code} [CORPUS...] [--titles FILE] [--dictionary FILE]"
+            f"STORE {code} [CORPUS...] [--titles FILE] [--dictionary FILE]"
         )
     return home.cached(f"language {code}", lambda: LanguageView(home, code))
 

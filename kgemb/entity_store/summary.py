@@ -34,6 +34,7 @@ def summarize(store: EntityStore) -> dict[str, Any]:
         "parser": facts["parsers"][facts["lang"]],
         "languages": facts.get("languages", {}),
         "coreference": facts.get("coreference"),
+        "taggers": facts.get("taggers", {}),
         "held_out": facts.get("held_out"),
         "settings": facts["settings"],
         "inputs": facts["inputs"],

@@ -62,7 +62,8 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
     result = store.changed(changes | dict.fromkeys(["relations.facts", "counts.facts", "counts.roles"]))
     for lang in store.facts.get("languages", ()):
         titles = layer(store, f"{lang}/titles")
-        moved = _names(titles, own, heir) | _spellings(titles, own, kept)
+        # No record holds a foreign title, so here a merge passes the names on too.
+        moved = _names(titles, heir, heir) | _spellings(titles, heir, kept)
         moved["entities.links"] = changes["entities.links"]
         result = with_layer(result, f"{lang}/titles", titles.changed(moved))
     result = catalogue.with_fact_rows(result, facts[(facts[:, ::2] >= 0).all(axis=1)])

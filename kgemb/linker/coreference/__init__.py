@@ -13,22 +13,10 @@ import numpy as np
 from kgemb.features.spans import Spans
 from kgemb.features.tokens import Tokens
 from kgemb.linker.coreference import rules
-from kgemb.linker.coreference.mentions import (
-    HE,
-    HEARER,
-    IT,
-    NAME,
-    NOMINAL,
-    PHRASE,
-    SHE,
-    SPEAKER,
-    THEY,
-    Mentions,
-    describe,
-)
+from kgemb.linker.coreference.mentions import HE, NAME, Mentions, describe
 from kgemb.linker.text import Text
 
-__all__ = ["HE", "HEARER", "IT", "NAME", "NOMINAL", "PHRASE", "SHE", "SPEAKER", "THEY", "Clusters", "resolve"]
+__all__ = ["HE", "Clusters", "resolve"]
 
 _MAX_WORDS = 8
 
@@ -39,8 +27,6 @@ class Clusters(NamedTuple):
     antecedent: np.ndarray  # A cluster with a longer name that holds this one's, or -1.
     person: np.ndarray
     kind: np.ndarray  # Of the head: NAME, PHRASE, NOMINAL or one of the pronouns.
-    pronoun: np.ndarray  # HE, SHE, IT or THEY if one of these joined it, or else 0.
-    noun: np.ndarray  # The key of the head's main word.
 
 
 def resolve(
@@ -61,12 +47,8 @@ def resolve(
         from kgemb.linker.coreference import scorer
 
         of_mention, head = scorer.group(text, mentions, of_mention, head)
-    pronoun, kind = np.zeros(len(head), np.int64), mentions.kind
-    telling = (kind >= HE) & (kind <= THEY) & ~mentions.unmarked
-    pronoun[of_mention[telling]] = kind[telling]
-    antecedent = _antecedents(mentions, head)
     return Clusters(
-        of_mention, head, antecedent, mentions.person[head], kind[head], pronoun, mentions.noun[head]
+        of_mention, head, _antecedents(mentions, head), mentions.person[head], mentions.kind[head]
     )
 
 

@@ -24,6 +24,8 @@ Sides = tuple[Tokens, Tokens]  # Foreign strings, and beside each its translatio
 
 def oriented(store: EntityStore, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """The dictionary with the foreign side first, whichever way round it was written."""
+    if not pairs:
+        raise KgembError("The dictionary is empty. Give a word and its translation in each row.")
     first, second = (
         np.count_nonzero(store.lexicon("words").find(string_keys([pair[side] for pair in pairs])) >= 0)
         for side in (0, 1)

@@ -71,7 +71,7 @@ def test_an_explanation_adds_up_with_the_doubt_of_a_translation(french, marked):
 
 
 def test_a_language_that_was_never_added_says_how_to_add_it(french):
-    with pytest.raises(KgembError, match=r'no language "de-at", only en, fr.*kgemb add-language \S+ de '):
+    with pytest.raises(KgembError, match=r'no language "de-at", only en, fr.*kgemb add-language STORE de '):
         kgemb.Linker(french).link({"text": "Wien", "lang": "de-AT"})
 
 
@@ -87,6 +87,7 @@ def test_a_language_that_was_never_added_says_how_to_add_it(french):
             'none in the language "fr"',
         ),
         ("fr", {"dictionary": [("xqz", "zqx")]}, "No word of the dictionary"),
+        ("fr", {"dictionary": []}, "dictionary is empty"),
         ("fr", {"parser": "fr_missing_sm"}, "No parser"),
         ("fr", {"encoder": "any"}, r'pip install "\.\[encoder\]"'),
     ],
@@ -119,6 +120,13 @@ def test_a_language_follows_add_remove_merge_and_train(french, linked, tmp_path)
     labelled = {"text": "Boston won.", "mentions": [{"start": 0, "end": 6, "entity": "Boston Celtics"}]}
     trained = kgemb.train(store, [labelled], tmp_path / "trained")
     assert linked(trained, "[États-Unis], [Terre], [cuivre]", "fr") == [None, "Blue Planet", "Copper"]
+
+
+def test_a_merge_passes_on_the_foreign_title_of_an_entity_with_no_links(own_store, linked):
+    kgemb.add(own_store, entities=[{"id": "Red Metal"}])
+    kgemb.add_language(own_store, "fr", titles=[("Cuivre", "Red Metal")])
+    merged = kgemb.merge(own_store, "Red Metal", "Copper")
+    assert linked(merged, "Voici le [Cuivre].", "fr") == ["Copper"]
 
 
 def test_a_corpus_gives_anchors_and_vectors_for_words_that_no_dictionary_has(own_store, linked):
@@ -161,6 +169,7 @@ def test_an_encoder_stands_in_for_the_dictionary(own_store, linked, tmp_path):
 
 def test_the_commands_and_the_recipe(own_store, tmp_path, linked):
     (tmp_path / "all" / "es").mkdir(parents=True)
+    (tmp_path / "all" / ".git").mkdir()
     (tmp_path / "all" / "titles.csv").write_text("lang,title,entity\nes,Tierra,Earth\nfr,Terre,Earth\n")
     (tmp_path / "all" / "es" / "dictionary.txt").write_text("cobre copper\n")
     runpy.run_path(Path(__file__).parents[3] / "jobs" / "add_languages.py")["add_all"](

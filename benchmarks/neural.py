@@ -55,7 +55,7 @@ def compare(label: str, store: kgemb.EntityStore, sets: Sets, base: kgemb.Entity
 
 
 def without_replies(store: kgemb.EntityStore) -> kgemb.EntityStore:
-    return store.changed({}, neural={"context": store.facts["neural"]["context"]})
+    return store.changed({}, neural={kind: d for kind, d in store.facts["neural"].items() if kind != "reply"})
 
 
 def threads(data: Path, store: kgemb.EntityStore) -> Sets:

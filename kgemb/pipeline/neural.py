@@ -149,8 +149,9 @@ def with_network(store: EntityStore, lesson: Lesson, options: Options, work: Wor
         parts: list[str] = [*options.parts] if kind == CONTEXT else []
         design = Design(kind, parts, taught[0].of_pair["signals"].shape[1], ranks_of(store))
         network = Network.of(store, kind) if tuning else seeded(design, seed)
-        with work.task(f"  {kind} network", options.epochs) as advance:
-            fit(network, Cases.join(taught), store, options.epochs, seed, advance)
+        epochs = -(-options.epochs // 2) if tuning else options.epochs
+        with work.task(f"  {kind} network", epochs) as advance:
+            fit(network, Cases.join(taught), store, epochs, seed, advance)
         if trust := earned_trust(network, Cases.join(checked), store):
             network.temper(trust)
             return network.saved_in(store)

@@ -4,12 +4,15 @@ import shutil
 import subprocess
 import sys
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import kgemb
 from kgemb.errors import KgembError, KgembWarning
+from kgemb.pipeline.neural import Options, check_neural
+from kgemb.pipeline.settings import load_settings
 
 pytest.importorskip("torch")
 safetensors = pytest.importorskip("safetensors.numpy")
@@ -176,3 +179,7 @@ def test_the_light_linker_loads_no_torch(trained):
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, trained.path], check=True)
+
+
+def test_the_recipe_spells_out_the_defaults():
+    assert check_neural(load_settings(Path(__file__).parents[2] / "jobs/neural.toml").neural) == Options()

@@ -29,7 +29,7 @@ class Inputs:
     """`case` gives each pair's case, and `slot` its place among the distinct entities."""
 
     def __init__(self, cases: Cases, store: EntityStore, ranks: Mapping[str, int]) -> None:
-        self.arrays, self._store, self._ranks = cases.of_case | cases.of_pair, store, ranks
+        self.arrays, self.store, self._ranks = cases.of_case | cases.of_pair, store, ranks
         case = np.arange(cases.size).repeat(np.diff(cases.offsets))
         self.size, self.case = cases.size, tensor(case)
         self.place = tensor(np.arange(len(case)) - cases.offsets[case])
@@ -43,7 +43,7 @@ class Inputs:
 
     def vectors(self, space: str, rows: np.ndarray) -> Tensor:
         """Unit vectors in the shape of `rows`. A space that was learned after the network reads as empty."""
-        stored, rank = self._store.space(space), self._ranks[space]
+        stored, rank = self.store.space(space), self._ranks[space]
         if stored.rank != rank:
             return torch.zeros(*rows.shape, rank, device=DEVICE)
         return functional.normalize(tensor(stored.take(rows.ravel(), np.float16))).view(*rows.shape, rank)

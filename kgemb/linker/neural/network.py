@@ -62,15 +62,15 @@ class Network(nn.Module):
         self.register_buffer("mean", torch.zeros(design.signals))
         self.register_buffer("spread", torch.ones(design.signals))
         wide, narrow = _HIDDEN
-        self.first, self.second = (
-            nn.Linear(design.signals + self.encoder.width, _MEMBERS * wide),
-            Linears(wide, narrow),
-        )
+        self.first = nn.Linear(design.signals + self.encoder.width, _MEMBERS * wide)
+        self.second = Linears(wide, narrow)
         self.own, self.rivals = Linears(narrow, narrow), Linears(narrow, narrow)
         self.score, self.absent = Linears(narrow, 1, 0), Linears(narrow, 1, 0)
 
     def forward(self, inputs: Inputs) -> tuple[Verdict, Tensor | float]:
         """Each member's verdict in a row, and the encoder's own loss."""
+        if inputs.arrays["signals"].shape[1] != self.design.signals:
+            raise _unusable(inputs.store, self.design.kind)
         features, loss = self.encoder(inputs)
         hidden = self.first(torch.cat([(inputs["signals"] - self.mean) / self.spread, features], 1)).relu()
         hidden = self.second(hidden.unflatten(1, (_MEMBERS, -1)).transpose(0, 1)).relu()
@@ -111,11 +111,15 @@ class Network(nn.Module):
                 network = cls(design)
             network.load_state_dict(weights, assign=True)
         except (msgspec.ValidationError, safetensors.SafetensorError, KeyError, RuntimeError) as error:
-            raise KgembError(
-                f"The {kind} network of {store.path} is damaged, or from another version of kgemb. "
-                "Build the store again with --neural."
-            ) from error
+            raise _unusable(store, kind) from error
         return network.to(DEVICE)
+
+
+def _unusable(store: EntityStore, kind: str) -> KgembError:
+    return KgembError(
+        f"The {kind} network of {store.path} is damaged, or from another version of kgemb. "
+        "Build the store again with --neural."
+    )
 
 
 def seeded(design: Design, seed: int) -> Network:

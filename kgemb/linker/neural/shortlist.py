@@ -57,10 +57,8 @@ class Shortlist:
         rank[ranking.best_first()] = rank_in_group(every.cluster)
         unsure = wanted & self.batch.asked & (every.sizes > 0) & (ranking.sureness() < SURE)
         contends = (rank < MOST_CANDIDATES) & ((ranking.probabilities >= LEAST) | (rank < 2))
-        self.clusters, self.positions = (
-            np.flatnonzero(unsure),
-            np.flatnonzero(unsure[every.cluster] & contends),
-        )
+        self.clusters = np.flatnonzero(unsure)
+        self.positions = np.flatnonzero(unsure[every.cluster] & contends)
         self.pairs, self.leads = every.where(self.positions), rank[self.positions] == 0
         self.case, self.size = self.clusters.searchsorted(self.pairs.cluster), len(self.clusters)
         self.asked_mentions = np.sort(self.batch.asked_mentions)
@@ -85,16 +83,11 @@ class Shortlist:
         rest, others = np.zeros(self.batch.size), np.delete(np.arange(len(ranking.scores)), self.positions)
         np.logaddexp.at(rest, ranking.pairs.cluster[others], ranking.scores[others])
         absent = ranking.absent_shares[self.clusters].clip(1e-3, 1 - 1e-3)
+        columns = np.column_stack([*signals, *standing, self.leads]).astype(np.float16)
         return Cases(
             np.append(pairs.offsets[self.clusters], len(scores)),
             of_case | {"rest": rest[self.clusters], "absent": np.log(absent / (1 - absent))},
-            of_pair
-            | {
-                "signals": np.column_stack([*signals, *standing, self.leads]).astype(np.float16),
-                "entity": pairs.entity,
-                "score": scores,
-                "chance": chances,
-            },
+            of_pair | {"signals": columns, "entity": pairs.entity, "score": scores, "chance": chances},
         )
 
     def answered(self, cases: Cases) -> Cases:

@@ -35,11 +35,7 @@ def in_other_clusters(
 def title_clues(shortlist: Shortlist) -> list[np.ndarray]:
     batch, ranking, section = shortlist.batch, shortlist.ranking, shortlist.batch.cluster_section
     live = np.union1d(np.flatnonzero(ranking.probabilities >= LEAST), shortlist.positions)
-    listed, cluster, chance = (
-        live.searchsorted(shortlist.positions),
-        ranking.pairs.cluster[live],
-        ranking.probabilities[live],
-    )
+    cluster, chance = ranking.pairs.cluster[live], ranking.probabilities[live]
     titles = shortlist.titles_of(ranking.pairs.entity[live])
     owner, word = titles.owners(), Words.of(shortlist.home, titles).word
     weight = np.full(len(word), 0.05)
@@ -79,7 +75,7 @@ def title_clues(shortlist: Shortlist) -> list[np.ndarray]:
         *(mean(values, 1) for values in (in_titles, np.log1p(in_text) / 2)),
         *(values * (addition > 0) for values in alike),
     ]
-    return [np.column_stack(columns)[listed]]
+    return [np.column_stack(columns)[live.searchsorted(shortlist.positions)]]
 
 
 def _in_neighbors(

@@ -13,7 +13,7 @@ from kgemb.linker.neural.network import Network, Verdict, one_thread
 from kgemb.linker.neural.shortlist import MOST_CANDIDATES, Cases
 
 _BATCH, _LEAST_BATCH, _STEPS_AN_EPOCH, _WARM_UP = 256, 32, 80, 30
-_RATE, _TUNING_RATE, _DECAY = 5e-3, 1e-3, 0.5
+_RATE, _TUNING_RATE, _DECAY = 5e-3, 5e-4, 0.5
 _ABSENT_WEIGHT, _ENCODER_WEIGHT = 0.4, 0.3
 _TRUSTS = np.linspace(0.25, 1, 4)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from peers import wikipedia2vec_build
 from processes import KGEMB, run
 
-from kgemb.pipeline.workspace import CACHE_SUFFIX
+from kgemb.disk import CACHE_SUFFIX
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

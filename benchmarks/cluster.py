@@ -16,9 +16,9 @@ from distributed import Client, LocalCluster
 from triples import Splits
 
 import kgemb
+from kgemb.disk import CACHE_SUFFIX
 from kgemb.entity_store import files
 from kgemb.factorize import ComplEx
-from kgemb.pipeline.workspace import CACHE_SUFFIX
 
 
 def kill_when_counting(cache: Path, worker: int) -> None:

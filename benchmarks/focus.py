@@ -16,7 +16,7 @@ import numpy as np
 from msgspec import structs
 
 import kgemb
-from kgemb.corpus import Document, Mention, read_documents, read_entities, read_relations
+from kgemb.corpus import Document, Mention, read_documents, read_relations
 from kgemb.evaluate.linking import outcomes
 from kgemb.features.sentences import sentence_starts
 from kgemb.features.tokens import tokenize
@@ -58,8 +58,9 @@ def baselines(
         if document.focus
         else 0
     )
-    fame, near = np.log(geography.fame[rows]), -2 * np.log(km + 10)
+    fame, near = np.log(store.array("entities.popularity")[rows] + 1), -2 * np.log(km + 10)
     scores = {"popularity": fame, "with context": fame + fit, "with context and distance": fame + fit + near}
+    scores["the same, areas as populous as their towns"] = np.log(geography.fame[rows]) + fit + near
     return {name: rows[score.argmax()] for name, score in (scores | {"with distance": fame + near}).items()}
 
 
@@ -69,9 +70,9 @@ def places(data: Path, out: Path) -> None:
         list(read_documents(data / "places" / "test.jsonl.bz2")),
         data / "places" / "train.jsonl.bz2",
     )
-    for entity in read_entities(data / "places" / "entities.jsonl.bz2"):
-        for name in (entity.name, *entity.aliases):
-            named[name.lower()].add(store.row(entity.id))
+    for row, entity in enumerate(store.entities.table.select(["name", "aliases"]).to_pylist()):
+        for name in (entity["name"], *entity["aliases"]):
+            named[name.lower()].add(row)
     general = Counter(word for document in read_documents(train) for word in words_of(document.text))
     known = [(d, m) for d in tests for m in d.mentions if m.entity and m.entity in store]
     rivals = [np.array(sorted(named[d.text[m.start : m.end].lower()]), int) for d, m in known]
@@ -93,7 +94,7 @@ def places(data: Path, out: Path) -> None:
         results[name] = [o.right for o in outcomes(kgemb.Linker(variant), documents) if o.known]
     print(f"{sum(hard)} town mentions with several candidates, {len(known)} known mentions")
     for name, right in results.items():
-        print(f"{name:<30} {100 * np.mean(right, where=hard):.1f}  {100 * fmean(right):.1f}")
+        print(f"{name:<45} {100 * np.mean(right, where=hard):.1f}  {100 * fmean(right):.1f}")
     for relation in kgemb.focal_relations(learned):
         print(f"{relation.name:<10} {relation.share:.2f}", *relation.words)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from processes import KGEMB, run
 
 from kgemb import EntityStore
-from kgemb.pipeline.workspace import CACHE_SUFFIX
+from kgemb.disk import CACHE_SUFFIX
 
 PARTS = {"one": [0], "two": [0, 1], "eight": list(range(8)), "ten": [0] * 10}
 

@@ -31,6 +31,7 @@ _DEFAULT_SHARES = {
     CO_TYPE: 0.02,
     NEAR: 0.3,
     SEEN_WITH: 0.1,
+    paths.STRAY: 0.5,
     paths.TWO_STEPS: 0.03,
     paths.INSIDE: 0.1,
     paths.CO_INSIDE: 0.05,
@@ -66,12 +67,19 @@ def routes(store: EntityStore, focus: np.ndarray, entity: np.ndarray) -> Routes:
     return Routes(cells >> 32, cells & 0xFFFFFFFF, np.bincount(cell, chance[chance > 0]).clip(max=1))
 
 
+def with_strays(store: EntityStore, found: Routes, unlabelled: np.ndarray) -> Routes:
+    """These pairs may be no mentions at all, and then one entity is as likely as another."""
+    strays = unlabelled, np.full(len(unlabelled), paths.STRAY), np.full(len(unlabelled), 1 / len(store))
+    return Routes(*map(np.append, found, strays))
+
+
 def occasions_of(store: EntityStore, focus: np.ndarray) -> np.ndarray:
     """For each relation, how many of these foci it leads anywhere from."""
     graph, (foci, times) = Graph.of(store), np.unique(focus, return_counts=True)
     low, high = graph.indptr[foci], graph.indptr[foci + 1]
     roles = Bag.of(np.arange(len(foci)).repeat(high - low), graph.role[ranges(low, high)[1]], len(foci))
     by_role = np.bincount(roles.indices, times[roles.row], (paths.relation_count(store) - paths.PATHS) // 2)
+    by_role[(paths.STRAY - paths.PATHS) // 2] = len(focus)
     has = {
         CO_TYPE: store.counts("types").total(foci) > 0,
         NEAR: Geography.of(store).position[foci].any(axis=1),
@@ -196,7 +204,7 @@ class Observed(NamedTuple):
         )
 
 
-def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int = 8) -> FocalModel:
+def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int = 4) -> FocalModel:
     """EM, on top of the counts in `start`. A labelled mention has one pair; an unlabelled one, its rivals."""
     model, (found, contexts, mention, weight, occasions) = start, observed
     occasions = occasions + values_at(start.occasions, np.arange(relations))
@@ -232,9 +240,10 @@ def focal_relations(store: EntityStore | str | PathLike[str], words: int = 10) -
     general = values_at(store.array("words.total"), word) / max(store.facts.get("words_seen", 0), 1)
     expected = np.bincount(model.relation, model.uses)[model.relation] * general
     telling = model.uses * np.log((model.uses + 1) / (expected + 1)) * (word >= 0)
-    for relation in np.argsort(-model.mentions, kind="stable")[: np.count_nonzero(model.mentions >= 0.5)]:
+    mentions = model.mentions * (np.arange(len(model.mentions)) != paths.STRAY)
+    for relation in np.argsort(-mentions, kind="stable")[: np.count_nonzero(mentions >= 0.5)]:
         own = np.flatnonzero((model.relation == relation) & (telling > 0))
         best = lexicon.spell(word[own[np.argsort(-telling[own], kind="stable")[:words]]])
-        share = float(model.mentions[relation] / model.mentions.sum())
+        share = float(mentions[relation] / mentions.sum())
         listed.append(FocalRelation(paths.relation_name(store, relation), share, best))
     return listed

@@ -13,7 +13,15 @@ from kgemb.linker.ranker import probabilities
 from kgemb.linker.rounds import Ranking
 from kgemb.linker.setting import paths
 from kgemb.linker.setting.attention import most, softmax_in
-from kgemb.linker.setting.focal import Contexts, FocalModel, Observed, occasions_of, routes, seen_with
+from kgemb.linker.setting.focal import (
+    Contexts,
+    FocalModel,
+    Observed,
+    occasions_of,
+    routes,
+    seen_with,
+    with_strays,
+)
 from kgemb.linker.setting.geography import Geography
 from kgemb.linker.setting.paths import CO_TYPE, NEAR, OTHER, PATHS, SELF, TWO_STEPS
 
@@ -71,6 +79,7 @@ def observe(ranking: Ranking, gold: np.ndarray, has_label: np.ndarray) -> Observ
     weight = np.exp(ranking.scores[ranking.open][kept].clip(-30, 30) + _fame(batch.store, entity))
     weight /= Geography.of(batch.store).fame[entity]
     found, contexts = routes(batch.store, focus[kept], entity), Contexts.of(batch, cluster, entity)
+    found = with_strays(batch.store, found, np.flatnonzero(~has_label[cluster]))
     occasions = occasions_of(batch.store, focus[kept][rank_in_group(cluster) == 0])
     return Observed(found, contexts, cluster, weight, occasions)
 

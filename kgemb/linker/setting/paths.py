@@ -17,6 +17,8 @@ OTHER, SELF, CO_TYPE, NEAR, SEEN_WITH, TWO_STEPS, PATHS = range(7)
 # It gives two paths: `PATHS + 2 * role` is the one step, and the next is that step and one back.
 _EDGE, _OUTWARDS, _INWARDS, _FIRST_OWN = 0, 2, 3, 4
 INSIDE, CO_INSIDE, CONTAINS = (PATHS + 2 * _OUTWARDS + step for step in range(3))
+# No walk has this number. It stands for a word that was taken for a name, which unlabelled text is full of.
+STRAY = PATHS + 2
 _NAMES = ["Other", "Self", "Co-Type", "Near", "Seen with", "Two steps", "Edge", "Co-Edge", "", ""]
 _NAMES += ["Inside", "Co-Inside", "Contains", ""]
 _MEANS_INSIDE = frozenset(

@@ -106,7 +106,7 @@ def tagger_of(store: EntityStore) -> Tagger:
     if lang not in store.facts.get("taggers", ()):
         raise KgembError(
             f'This store has no tagger for "{lang}". Train one with: kgemb train-tagger '
-            f"{store.path or 'STORE'} FILE... --lang {lang}"
+            f"STORE FILE... --lang {lang}"
         )
     return store.cached("tagger", lambda: _load(store, f"tagger.{lang}.", store.facts["taggers"][lang]))
 

@@ -52,6 +52,8 @@ WEIGHTS = {
 _TRUST, _TRUST_UNNAMED = 0.7, 0.3
 # A ranker that has not learned from the store's own links gives this much less to fame than the model does.
 _MISSING_FAME = 0.7
+# Few entities make every walk likely, and few links make a ranker too sure of words. A fact then counts more.
+_BY_FACT = 2
 _COMPANY_KM, _LEAST_COMPANY = 150, 0.02
 
 
@@ -104,6 +106,9 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     has_name = _has_name(batch) | abbreviated
     trust = np.where(has_name, _TRUST, _TRUST_UNNAMED) / (2 if store.facts.get("calibrated") else 1)
     logits = so_far + _fame(store, pairs.entity) + lift * trust
+    walked, back = found.relation >= PATHS, found.relation % 2 == 1
+    if not store.facts.get("calibrated"):
+        logits += _BY_FACT * has_name * most(found.pair, walked & ~back, size)
     company = _company(ranking, _shared_out(pairs.cluster, so_far, logits))
     posterior = _shared_out(pairs.cluster, so_far, logits + company)
 
@@ -115,7 +120,6 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     def like(space: str, of_focus: str) -> np.ndarray:
         return batch.cosines(space, unit(store.space(of_focus).take(foci)), which)
 
-    walked, back = found.relation >= PATHS, found.relation % 2 == 1
     return {
         "so_far": so_far.clip(-12, 12) / 4,
         "posterior": posterior.clip(-16, 16) / 4,

@@ -43,8 +43,9 @@ def test_too_many_entities_are_refused_once_they_are_known(sharded, tmp_path, mo
 
 
 def test_workers_are_as_many_as_fit():
-    used = Memory().used()
-    assert [Memory(int(used + more)).workers(8) for more in (0.7e9, 2.3e9, 64e9)] == [1, 3, 8]
+    memory.give_back()
+    used = Memory("64GB").used()  # With a limit, the processes that earlier tests left do not count.
+    assert [Memory(int(used + more)).workers(8) for more in (0.7e9, 2.25e9, 64e9)] == [1, 3, 8]
     with Executor(8, memory=Memory(int(used + 0.7e9))) as executor:
         assert set(executor.map(os.getpid, [()] * 3)) == {os.getpid()}
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from kgemb.entity_store.counts import values_at
-from kgemb.entity_store.facts import relation_number, role_queries, score_facts, stored_facts
+from kgemb.entity_store.facts import possible_answers, relation_number, role_queries, stored_facts
 from kgemb.entity_store.store import EntityStore
 
 # An entity is asked about its own relations and those of this many similar entities.
@@ -85,13 +85,16 @@ def answer(store: EntityStore, row: int, relation: str, reverse: bool, k: int) -
         Completion("fact", relation, 1.0, True, entity, reverse)
         for entity in store.entities.ids.take(seen[:k])
     ]
-    if not role_queries(store, np.array([row]), np.array([2 * number + reverse])).any():
+    (query,) = role_queries(store, np.array([row]), np.array([2 * number + reverse]))
+    if not query.any():
         return found
-    scores = score_facts(store, [row], [number], reverse)[0]
-    shares = softmax(scores)
-    members = np.setdiff1d(store.space("relations").filled_rows(), [*seen, row])
-    best = members[np.argsort(-scores[members], kind="stable")[:k]]
-    inferred = zip(store.entities.ids.take(best), shares[best].tolist(), strict=True)
+    members, answers = possible_answers(store)
+    shares = softmax(scores := answers @ query)
+    best = np.flatnonzero(~np.isin(members, [*seen, row]))
+    if len(best) > k:  # Only those that can be among the first are sorted.
+        best = best[scores[best] >= np.partition(scores[best], -k)[-k]]
+    best = best[np.argsort(-scores[best], kind="stable")[:k]]
+    inferred = zip(store.entities.ids.take(members[best]), shares[best].tolist(), strict=True)
     return found + [Completion("fact", relation, share, False, entity, reverse) for entity, share in inferred]
 
 

@@ -34,6 +34,12 @@ def role_queries(store: EntityStore, rows: np.ndarray, roles: np.ndarray) -> np.
     return query_vectors(store.space("relations").take(rows), store.space("relations_basis").take(roles))
 
 
+def possible_answers(store: EntityStore) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a relation vector, and those vectors."""
+    space = store.space("relations")
+    return store.cached("relation answers", lambda: (members := space.filled_rows(), space.take(members)))
+
+
 def score_facts(
     store: EntityStore, entities: Sequence[Any], relations: Sequence[Any], reverse: bool
 ) -> np.ndarray:
@@ -45,9 +51,7 @@ def score_facts(
         raise KgembError(
             f"A number is outside this store's {len(store)} entities and {len(store.relations)} relations."
         )
-    space = store.space("relations")
-    members = space.filled_rows()
-    answers = store.cached("relation answers", lambda: space.take(members))
+    members, answers = possible_answers(store)
     scores = role_queries(store, rows, 2 * numbers + reverse) @ answers.T
     if len(members) == len(store):
         return scores

@@ -32,7 +32,7 @@ def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
     lists = int(2 * np.sqrt(len(rows)))
     codes = f"PQ{vectors.rank if vectors.rank % 2 else vectors.rank // 2}x4fsr"
     index: Any = faiss.index_factory(vectors.rank, f"IVF{lists},{codes}", faiss.METRIC_INNER_PRODUCT)
-    index.nprobe = int(lists * min(0.5, _SCANNED / len(rows)))
+    index.nprobe = int(lists * min(0.2, _SCANNED / len(rows)))
     index.cp.seed, index.cp.niter, index.cp.spherical = seed % 2**31, 8, True
     sample = np.random.default_rng(seed).choice(rows, min(len(rows), 40 * lists), replace=False)
     index.train(unit(vectors.take(np.sort(sample))))

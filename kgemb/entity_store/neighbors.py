@@ -11,8 +11,8 @@ from kgemb.entity_store.vectors import Vectors, chunks, unit
 
 INDEX_FROM = 100_000
 _QUERIES_AT_ONCE = 256
-# A query scans about this many codes, and scores this many more hits than it needs again exactly.
-_SCANNED, _SPARE_HITS = 400_000, 100
+# A query scans a fifth of the codes, within these bounds, and scores so many spare hits again exactly.
+_SCANNED, _SPARE_HITS = (50_000, 400_000), 100
 _LEAST_PROBES = 48
 _MOST_FROM_INDEX = 1000
 
@@ -32,7 +32,7 @@ def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
     lists = int(2 * np.sqrt(len(rows)))
     codes = f"PQ{vectors.rank if vectors.rank % 2 else vectors.rank // 2}x4fsr"
     index: Any = faiss.index_factory(vectors.rank, f"IVF{lists},{codes}", faiss.METRIC_INNER_PRODUCT)
-    index.nprobe = int(lists * min(0.2, _SCANNED / len(rows)))
+    index.nprobe = int(lists * np.clip(len(rows) / 5, *_SCANNED) / len(rows))
     index.cp.seed, index.cp.niter, index.cp.spherical = seed % 2**31, 8, True
     sample = np.random.default_rng(seed).choice(rows, min(len(rows), 40 * lists), replace=False)
     index.train(unit(vectors.take(np.sort(sample))))

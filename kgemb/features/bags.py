@@ -26,8 +26,12 @@ class Bag(NamedTuple):
 
     def cells_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every cell of each of `rows`, and beside it the position in `rows` that it is for."""
-        starts, stops = self.indptr[rows], self.indptr[rows + 1]
-        return np.arange(len(rows)).repeat(stops - starts), ranges(starts, stops)[1]
+        return members(self.indptr[rows], self.indptr[rows + 1])
+
+
+def members(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every number in these ranges: which range it is in, and the number."""
+    return np.arange(len(starts)).repeat(stops - starts), ranges(starts, stops)[1]
 
 
 def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,8 @@ from kgemb.linker.naming import FORM, NAME, PART, VARIANT, WAY_WEIGHTS, Rendered
 __all__ = ["FORM", "NAME", "PART", "VARIANT", "Candidates", "gather", "strength"]
 
 MOST_BY_NAME, MOST_FOR_CONTEXT, _INHERITED = 24, 3, 3
+# The fields that say, for each pair, what put it forward.
+EVIDENCE = "uses", "likeness", "inherited", "given"
 
 
 class Candidates(NamedTuple):
@@ -37,10 +39,7 @@ class Candidates(NamedTuple):
 
     def where(self, pairs: np.ndarray) -> "Candidates":
         """Only these pairs, which ascend."""
-        fields = {
-            name: getattr(self, name)[pairs]
-            for name in ("cluster", "entity", "uses", "likeness", "inherited", "given")
-        }
+        fields = {name: getattr(self, name)[pairs] for name in ("cluster", "entity", *EVIDENCE)}
         return self._replace(offsets=pairs.searchsorted(self.offsets), **fields)
 
     def sum(self, values: np.ndarray) -> np.ndarray:

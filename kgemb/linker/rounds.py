@@ -16,6 +16,7 @@ from kgemb.features.trees import Trees
 from kgemb.linker import signals
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
+from kgemb.linker.candidates import EVIDENCE
 from kgemb.linker.ranker import Ranker, probabilities
 
 Parse = Callable[[list[str]], Trees] | None
@@ -125,9 +126,7 @@ class Ranking:
             wider[places] = values
             return wider
 
-        fields: dict[str, Any] = {
-            name: spread(getattr(pairs, name)) for name in ("uses", "likeness", "inherited", "given")
-        }
+        fields: dict[str, Any] = {name: spread(getattr(pairs, name)) for name in EVIDENCE}
         self.pairs = pairs._replace(
             offsets=(merged >> 32).searchsorted(np.arange(len(pairs.offsets))),
             cluster=merged >> 32,

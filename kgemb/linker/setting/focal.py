@@ -11,9 +11,8 @@ import numpy as np
 
 from kgemb.entity_store.counts import shared_cells, values_at
 from kgemb.entity_store.store import EntityStore, as_store
-from kgemb.features.bags import Bag, distinct
+from kgemb.features.bags import Bag, distinct, members
 from kgemb.features.spans import at_token
-from kgemb.features.tokens import ranges
 from kgemb.linker.setting import paths
 from kgemb.linker.setting.geography import Geography
 from kgemb.linker.setting.paths import CO_TYPE, NEAR, OTHER, SEEN_WITH, SELF, Graph
@@ -77,7 +76,8 @@ def occasions_of(store: EntityStore, focus: np.ndarray) -> np.ndarray:
     """For each relation, how many of these foci it leads anywhere from."""
     graph, (foci, times) = Graph.of(store), np.unique(focus, return_counts=True)
     low, high = graph.indptr[foci], graph.indptr[foci + 1]
-    roles = Bag.of(np.arange(len(foci)).repeat(high - low), graph.role[ranges(low, high)[1]], len(foci))
+    which, edge = members(low, high)
+    roles = Bag.of(which, graph.role[edge], len(foci))
     by_role = np.bincount(roles.indices, times[roles.row], (paths.relation_count(store) - paths.PATHS) // 2)
     by_role[(paths.STRAY - paths.PATHS) // 2] = len(focus)
     has = {

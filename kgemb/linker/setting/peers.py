@@ -3,10 +3,9 @@
 import numpy as np
 
 from kgemb.entity_store.names import KINDS
-from kgemb.features.bags import distinct
+from kgemb.features.bags import distinct, members
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.spans import at_token
-from kgemb.features.tokens import ranges
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.setting.focal import by_type
 from kgemb.linker.setting.paths import Graph
@@ -22,13 +21,13 @@ def peers_of_focus(batch: CandidateBatch, clusters: np.ndarray) -> tuple[np.ndar
     store, matches = batch.store, batch.text.matches
     head = batch.spans.where(batch.clusters.head[clusters])
     low, high = matches.first.searchsorted(head.first + 1), matches.first.searchsorted(head.stop)
-    which, match = np.arange(len(clusters)).repeat(high - low), ranges(low, high)[1]
+    which, match = members(low, high)
     within = (matches.stop[match] <= head.stop[which]) & (batch.text.words.word[matches.stop[match] - 1] >= 0)
     named, graph = store.counts("names").cells(matches.name[match[within]]), Graph.of(store)
     low, high = graph.indptr[named.indices // KINDS], graph.indptr[named.indices // KINDS + 1]
     high = np.where(high - low > _MOST_NEIGHBORS, low, high)
-    owner = clusters[which[within]][named.row].repeat(high - low)
-    pairs = distinct((owner << 32) + graph.neighbor[ranges(low, high)[1]])[0]
+    cell, edge = members(low, high)
+    pairs = distinct((clusters[which[within]][named.row[cell]] << 32) + graph.neighbor[edge])[0]
     entity, focus = pairs & 0xFFFFFFFF, batch.setting.focus[batch.cluster_document[pairs >> 32]]
     titles, title = store.spellings, store.array("entities.title", np.int32)
     namesake = np.equal(*(at_token(titles.key, titles.offsets[title[rows]]) for rows in (entity, focus)))

@@ -6,9 +6,9 @@ from kgemb.entity_store.counts import shared_cells
 from kgemb.entity_store.spellings import popularity
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import HINT_KINDS, OPENS_NAME
-from kgemb.features.bags import Bag, distinct
+from kgemb.features.bags import Bag, distinct, members
 from kgemb.features.spans import at_token, count_in
-from kgemb.features.tokens import SENTENCE, ranges
+from kgemb.features.tokens import SENTENCE
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.products import dots
 from kgemb.linker.rounds import Ranking
@@ -145,7 +145,7 @@ def _within_reach(ranking: Ranking, clusters: np.ndarray, peers: np.ndarray) -> 
     at, owner = mention.searchsorted(head), batch.spans.document[mention]
     low = np.maximum(at - _BEFORE, owner.searchsorted(document))
     high = np.minimum(at + _AFTER, owner.searchsorted(document, side="right"))
-    which, row = np.arange(len(clusters)).repeat(high - low), ranges(low, high)[1]
+    which, row = members(low, high)
     spans, other = batch.spans, mention[row]
     apart = (spans.stop[other] <= spans.first[head[which]]) | (spans.first[other] >= spans.stop[head[which]])
     apart &= own.anaphor[row] == NO_ANAPHOR

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.bags import Bag
+from kgemb.features.bags import Bag, members
 from kgemb.features.cooccurrence import rank_in_group
-from kgemb.features.tokens import ranges
 from kgemb.linker.setting.anaphors import NO_ANAPHOR
 from kgemb.linker.setting.focal import FocalModel, routes
 from kgemb.linker.setting.paths import OTHER, containment, relation_count
@@ -50,7 +49,8 @@ class Setting:
     def rows_of(self, documents: np.ndarray, focus: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Every referent of each of these documents: the position in `documents`, and the row."""
         bounds = self._bounds[:, documents, : 1 + focus].reshape(2, -1)
-        return np.arange(bounds.shape[1]).repeat(bounds[1] - bounds[0]) // (1 + focus), ranges(*bounds)[1]
+        which, row = members(*bounds)
+        return which // (1 + focus), row
 
     @cached_property
     def _distinct(self) -> dict[int, Parent]:
@@ -60,14 +60,12 @@ class Setting:
     def _around(self) -> Bag:
         """For each document its focus and, more faintly, what that lies inside."""
         focused = np.flatnonzero(self.focus >= 0)
-        inside, focus = containment(self._store) if len(focused) else None, self.focus[focused]
-        if inside is None:
+        focus = self.focus[focused]
+        if not len(focused):
             return Bag.of(focused, focus, len(self.focus))
-        low, high = inside.indptr[focus], inside.indptr[focus + 1]
-        documents, outer = (
-            np.append(focused, focused.repeat(high - low)),
-            inside.indices[ranges(low, high)[1]],
-        )
+        inside = containment(self._store)
+        which, cell = members(inside.indptr[focus], inside.indptr[focus + 1])
+        documents, outer = np.append(focused, focused[which]), inside.indices[cell]
         presence = np.append(np.ones(len(focus)), np.full(len(outer), _PRESENCE_OF_OUTER))
         return Bag.of(documents, np.append(focus, outer), len(self.focus), presence)
 

@@ -11,6 +11,7 @@ import typer
 Store = Annotated[Path, typer.Argument(help="The store's folder.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="Cores to use. All, by default.")]
+Memory = Annotated[str | None, typer.Option(help='A limit for all processes together, such as "8GB".')]
 Scheduler = Annotated[str | None, typer.Option(help="Work on the Dask cluster at this address.")]
 Type = Annotated[str | None, typer.Option("--type", help="Only entities of this type.")]
 

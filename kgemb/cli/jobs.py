@@ -8,7 +8,7 @@ import typer
 
 import kgemb
 from kgemb.cli import linking, queries
-from kgemb.cli.common import Scheduler, Store, Threads, percent
+from kgemb.cli.common import Memory, Scheduler, Store, Threads, percent
 
 if TYPE_CHECKING:
     from kgemb.entity_store.store import EntityStore
@@ -39,9 +39,7 @@ def build(
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     neural: Neural = False,
     threads: Threads = None,
-    memory: Annotated[
-        str | None, typer.Option(help='A limit for all processes together, such as "8GB".')
-    ] = None,
+    memory: Memory = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Build a store from a corpus, entities, relations, or any of them together."""

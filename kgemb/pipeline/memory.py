@@ -35,9 +35,9 @@ def parse_size(size: str | int) -> int:
     return int(float(parts[1]) * (1024 if parts[3] else 1000) ** ("kmgt".index(parts[2].lower()) + 1))
 
 
-def needed(entities: int, links: int) -> float:
-    """About the peak of a build that has no workers."""
-    return _BASE + _PER_ENTITY * entities + min(_PER_LINK * links, _MOST_FOR_LINKS)
+def needed(entities: int, links: int, extra: float = 0) -> float:
+    """About the peak of a job that has no workers. `extra` is what some other stage holds at once."""
+    return _BASE + max(_PER_ENTITY * entities + min(_PER_LINK * links, _MOST_FOR_LINKS), extra)
 
 
 def give_back() -> None:
@@ -95,11 +95,11 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self._done.set()
 
-    def plan(self, entities: int, links: int) -> None:
+    def plan(self, entities: int, links: int, extra: float = 0) -> None:
         """Refuse now a job that is known to be too large."""
-        self._planned = max(self._planned, needed(entities, links))
+        self._planned = max(self._planned, needed(entities, links, extra))
         if self.limit is not None and self._planned > self.limit:
-            subject = f"a build of {entities:,} entities and {links:,} links" if entities else "this build"
+            subject = f"a job with {entities:,} entities and {links:,} links" if entities else "this job"
             raise KgembError(
                 f"The memory limit is {_gigabytes(self.limit)}, but {subject} needs at least about "
                 f"{_gigabytes(self._planned)}. Raise --memory; what is done so far is kept."

@@ -124,12 +124,15 @@ def _rows(store: EntityStore, ids: Sequence[str]) -> np.ndarray:
     return rows
 
 
-def store_settings(store: EntityStore, threads: int | None) -> Settings:
-    return load_settings(store.facts["settings"], threads=threads)
+def store_settings(store: EntityStore, threads: int | None, memory: str | int | None = None) -> Settings:
+    return load_settings(store.facts["settings"], threads=threads, memory=memory)
 
 
 def rewrite(
-    store: Store, change: Callable[[EntityStore, Settings], EntityStore], threads: int | None = None
+    store: Store,
+    change: Callable[[EntityStore, Settings], EntityStore],
+    threads: int | None = None,
+    memory: str | int | None = None,
 ) -> EntityStore:
     """Apply a change to the folder's latest store, as its only writer. A given open store follows."""
     folder = store.path if isinstance(store, EntityStore) else Path(store)
@@ -137,7 +140,7 @@ def rewrite(
     EntityStore.open(folder)  # A path that is no store is refused before any folder is made.
     with writing(folder):
         latest = EntityStore.open(folder)
-        updated = change(latest, store_settings(latest, threads)).save(folder)
+        updated = change(latest, store_settings(latest, threads, memory)).save(folder)
     if isinstance(store, EntityStore):
         store.become(updated)
     return updated

@@ -87,9 +87,9 @@ class Workspace:
         del facts[_WARNINGS]
         return EntityStore(parts, facts)
 
-    def expect(self, entities: int, links: int) -> None:
+    def expect(self, entities: int, links: int, extra: float = 0) -> None:
         """Refuse a job of this size if it cannot keep to its limit, and stop workers that would not fit."""
-        self.memory.plan(entities, links)
+        self.memory.plan(entities, links, extra)
         if not self.memory.has_room_to_grow():
             self.executor.release()
 

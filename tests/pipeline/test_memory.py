@@ -29,7 +29,7 @@ def test_sizes_are_read_as_people_write_them(text, size):
     assert parse_size(text) == size
 
 
-@pytest.mark.parametrize(("limit", "cause"), [("8", 'like "8GB"'), ("100MB", "is 0.10 GB, but this build")])
+@pytest.mark.parametrize(("limit", "cause"), [("8", 'like "8GB"'), ("100MB", "is 0.10 GB, but this job")])
 def test_a_hopeless_limit_is_refused_before_any_work(tmp_path, limit, cause):
     with pytest.raises(KgembError, match=cause):
         kgemb.build(entities=[{"id": "a"}], out=tmp_path / "store", memory=limit)
@@ -38,7 +38,7 @@ def test_a_hopeless_limit_is_refused_before_any_work(tmp_path, limit, cause):
 
 def test_too_many_entities_are_refused_once_they_are_known(sharded, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "_PER_ENTITY", 1e10)
-    with pytest.raises(KgembError, match=r"limit is 64\.00 GB, but a build of \d\d entities"):
+    with pytest.raises(KgembError, match=r"limit is 64\.00 GB, but a job with \d\d entities"):
         sharded.build(tmp_path / "store", memory="64GB")
 
 

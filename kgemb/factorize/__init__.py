@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kgemb.factorize.checkpoints import checkpoints_in
-    from kgemb.factorize.complex import ComplEx, fold_in_entities
+    from kgemb.factorize.complex import ComplEx
+    from kgemb.factorize.complex_folding import fold_in_entities
     from kgemb.factorize.complex_product import query_vectors
     from kgemb.factorize.graph import embed_graph
     from kgemb.factorize.logistic import LogisticMF
@@ -19,7 +20,7 @@ _MODULES = {
     "LogisticMF": "logistic",
     "checkpoints_in": "checkpoints",
     "embed_graph": "graph",
-    "fold_in_entities": "complex",
+    "fold_in_entities": "complex_folding",
     "query_vectors": "complex_product",
     "sparse_dot": "svd",
     "truncated_svd": "svd",

@@ -14,6 +14,7 @@ import numpy as np
 
 from kgemb.disk import UNREADABLE_ARCHIVE, write_whole
 
+_PIECE_BYTES = 16 << 20
 # Runs `function(*task, one_host)` for all tasks at the same time.
 Together = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
@@ -57,29 +58,33 @@ class Checkpoint:
     """`done` epochs were restored. `notes` holds whatever arrays the trainer's caller wants saved too."""
 
     def __init__(self, settings: object, *data: np.ndarray) -> None:
-        self._path = saved_under(settings, *data)
-        self._restored: dict[str, np.ndarray] = {}
+        self._path = saved_under((settings, _PIECE_BYTES), *data)
+        self.done = 0
+        self.notes: dict[str, Any] = {}
         if self._path:
             with suppress(*UNREADABLE_ARCHIVE), self._path.open("rb") as file, np.load(file) as archive:
-                self._restored = dict(archive)
-        self.done = int(self._restored.pop("done", 0))
-        self.notes: dict[str, Any] = {
-            k[1:]: self._restored.pop(k) for k in list(self._restored) if k.startswith("_")
-        }
+                if archive.zip.testzip() is None:
+                    notes = {name[1:]: archive[name] for name in archive if name.startswith("_")}
+                    self.done, self.notes = int(archive["done"]), notes
 
     def epochs(self, count: int, rng: np.random.Generator, *state: np.ndarray) -> Iterator[int]:
         """The epochs that are left. `rng` and `state`, all that an epoch changes, are restored in place."""
-        if self._restored:
-            rng.bit_generator.state = json.loads(self._restored.pop("rng").item())
-            for number, array in enumerate(state):
-                array[...] = self._restored.pop(f"arr_{number}")
+        # In pieces, so that resuming takes no more memory than training.
+        pieces = [
+            piece for array in state for piece in np.array_split(array, array.nbytes // _PIECE_BYTES + 1)
+        ]
+        if self._path and self.done:
+            with np.load(self._path) as archive:
+                rng.bit_generator.state = json.loads(archive["rng"].item())
+                for number, piece in enumerate(pieces):
+                    piece[...] = archive[f"arr_{number}"]
         current, saved, saving = site.get(), time.monotonic(), 0.0
         for epoch in range(self.done, count):
             yield epoch
             began = time.monotonic()
             # A model that takes long to save is saved less often.
             if current and began - saved >= current.seconds * max(1, saving):
-                self._save(state, done=epoch + 1, rng=json.dumps(rng.bit_generator.state))
+                self._save(pieces, done=epoch + 1, rng=json.dumps(rng.bit_generator.state))
                 saved = time.monotonic()
                 saving = saved - began
 

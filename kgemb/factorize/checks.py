@@ -17,6 +17,10 @@ def as_csr(matrix: Any, name: str, signed: bool = False) -> sparse.csr_array:
         raise KgembError(f"{name} must be a SciPy sparse matrix or a 2-D array of numbers.") from error
     if cells.ndim != 2:
         raise KgembError(f"{name} must have two dimensions, but its shape is {cells.shape}.")
+    # Kernels check no bounds, and SciPy does not either when it is handed the arrays of a matrix.
+    require_indices(cells.indices, cells.shape[1], f"{name}'s column numbers")
+    if max(cells.shape) >= 2**31:
+        raise KgembError(f"{name} has shape {cells.shape}, but needs fewer than 2^31 rows and columns.")
     if not (cells.has_canonical_format and cells.data.all()):
         cells = cells.copy()
         cells.sum_duplicates()
@@ -30,8 +34,8 @@ def as_csr(matrix: Any, name: str, signed: bool = False) -> sparse.csr_array:
             f"Values must be finite in float32{'' if signed else ' and not negative'}."
         )
     # One index type means one compiled copy of each kernel.
-    cells.indices = cells.indices.astype(np.int32, copy=False)
     if cells.nnz < 2**31:
+        cells.indices = cells.indices.astype(np.int32, copy=False)
         cells.indptr = cells.indptr.astype(np.int32, copy=False)
     return cells
 
@@ -39,12 +43,18 @@ def as_csr(matrix: Any, name: str, signed: bool = False) -> sparse.csr_array:
 def as_indices(values: Any, size: int, name: str) -> np.ndarray:
     """An integer array of the same shape, all within [0, size)."""
     indices = np.asarray(values)
-    if indices.size and indices.dtype.kind not in "iu":
+    require_indices(indices, size, name)
+    return indices.astype(np.int64, copy=False)
+
+
+def require_indices(indices: np.ndarray, size: int, name: str) -> None:
+    if not indices.size:
+        return
+    if indices.dtype.kind not in "iu":
         raise KgembError(f"{name} must be integers, not {indices.dtype}.")
-    outside = indices[(indices < 0) | (indices >= size)]
-    if outside.size:
-        raise KgembError(f"{name} must lie between 0 and {size - 1}, but one is {outside[0]}.")
-    return indices.astype(np.int64)
+    for extreme in (indices.min(), indices.max()):
+        if not 0 <= extreme < size:
+            raise KgembError(f"{name} must lie between 0 and {size - 1}, but one is {extreme}.")
 
 
 def require_counts(**settings: Any) -> None:
@@ -67,5 +77,5 @@ def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
 
 
 def require_converged(*tables: np.ndarray) -> None:
-    if not all(np.abs(table).max(initial=0) < 1e6 for table in tables):
+    if not all(table.min(initial=0) > -1e6 and table.max(initial=0) < 1e6 for table in tables):
         raise KgembError("Training diverged. Lower learning_rate.")

@@ -8,8 +8,9 @@ import numpy as np
 from kgemb.errors import KgembError
 from kgemb.factorize import complex_training, pbg
 from kgemb.factorize.checks import as_indices, require_choice, require_counts, require_range
-from kgemb.factorize.complex_product import conjugate, query_vectors
-from kgemb.factorize.complex_training import Recipe, with_reciprocals
+from kgemb.factorize.complex_product import query_vectors
+from kgemb.factorize.complex_training import Recipe
+from kgemb.factorize.triples import as_triples, blocks, occurrences
 from kgemb.factorize.twins import stand_ins
 from kgemb.factorize.workers import Workers
 
@@ -60,14 +61,13 @@ class ComplEx:
             raise KgembError('PBG has no N3, so regularization needs backend="native".')
 
     def fit(self, triples: Any, n_entities: int, n_relations: int) -> Self:
-        """Learn from an integer array (n, 3) of head, relation and tail."""
-        facts = _as_triples(triples, n_entities, n_relations)
+        """Learn from an integer array (n, 3) of head, relation and tail, which may be a memory map."""
+        facts = as_triples(triples, n_entities, n_relations)
         if not len(facts):
             raise KgembError("There are no triples to learn from.")
-        table = self._train_distinct(facts, n_entities, n_relations)
-        used = np.zeros(len(table), bool)
-        used[facts + np.array([0, n_entities, 0])] = used[facts[:, 1] + n_entities + n_relations] = True
-        table[~used] = 0
+        degrees, uses = occurrences(facts[:, ::2], n_entities), occurrences(facts[:, 1], n_relations)
+        table = self._train_distinct(facts, degrees, n_relations)
+        table[np.concatenate([degrees, uses, uses]) == 0] = 0
         self.entity_vectors, self.relation_vectors = table[:n_entities], table[n_entities:]
         return self
 
@@ -89,68 +89,25 @@ class ComplEx:
             @ self.entity_vectors.T
         )
 
-    def _train_distinct(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
+    def _train_distinct(self, facts: np.ndarray, degrees: np.ndarray, n_relations: int) -> np.ndarray:
         """Where most facts only repeat others with a twin in them, as in a gazetteer, twins share vectors."""
-        stand_in = stand_ins(facts, n_entities)
-        distinct = facts[(stand_in[facts[:, ::2]] == facts[:, ::2]).all(axis=1)]
-        if len(facts) - len(distinct) < max(len(distinct), _LEAST_TWINS):
-            return self._train(facts, n_entities, n_relations)
+        stand_in = stand_ins(facts, degrees)
+        twin = stand_in != np.arange(len(degrees))
+        if twin.sum() < max(len(facts) - twin.sum(), _LEAST_TWINS):
+            return self._train(facts, degrees, n_relations)
         trained, row = np.unique(stand_in, return_inverse=True)
+        distinct = np.concatenate([block[~twin[block[:, ::2]].any(axis=1)] for block in blocks(facts)])
         distinct[:, ::2] = row[distinct[:, ::2]]
-        table = self._train(distinct, len(trained), n_relations)
+        table = self._train(distinct, occurrences(distinct[:, ::2], len(trained)), n_relations)
         return table[np.append(row, np.arange(len(trained), len(table)))]
 
-    def _train(self, facts: np.ndarray, n_entities: int, n_relations: int) -> np.ndarray:
+    def _train(self, facts: np.ndarray, degrees: np.ndarray, n_relations: int) -> np.ndarray:
         given = {name: value for name in Recipe._fields if (value := getattr(self, name)) is not None}
         if self.backend == "pbg":
             settings = _PBG_DEFAULTS | {_PBG_NAMES[name]: value for name, value in given.items()}
             settings |= {"dimension": self.rank, "num_machines": self.machines}
             partitions = pbg.check_layout(self.partitions, self.machines)
-            return pbg.train(facts, n_entities, n_relations, partitions, self.seed, self.threads, settings)
-        recipe = complex_training.default_recipe(len(facts), len(np.unique(facts[:, ::2])))._replace(**given)
+            return pbg.train(facts, len(degrees), n_relations, partitions, self.seed, self.threads, settings)
+        recipe = complex_training.default_recipe(len(facts), int(np.count_nonzero(degrees)))._replace(**given)
         with Workers(self.threads) as workers:
-            return complex_training.train(
-                facts, n_entities, n_relations, self.rank, recipe, self.seed, workers
-            )
-
-
-def fold_in_entities(
-    entity_vectors: np.ndarray, relation_vectors: np.ndarray, triples: Any, new_rows: Any
-) -> np.ndarray:
-    """Vectors (len(new_rows), rank) for entities added after training; no other vector moves.
-
-    `new_rows` may lie within `entity_vectors` or past its end. An entity points where its facts' queries
-    point, at the length of a typical trained vector. One that no fact ties to a trained entity stays zero.
-    """
-    new_rows = as_indices(new_rows, 2**62, "new_rows").ravel()
-    size = max(len(entity_vectors), new_rows.max(initial=-1) + 1)
-    n_relations = len(relation_vectors) // 2
-    facts = with_reciprocals(_as_triples(triples, size, n_relations), n_relations)
-    facts = facts[np.isin(facts[:, 2], new_rows)]
-    rows, local = np.unique(np.concatenate([new_rows, facts[:, 0], facts[:, 2]]), return_inverse=True)
-    new, sources, answers = np.split(local, [len(new_rows), len(new_rows) + len(facts)])
-    vectors = np.zeros((len(rows), entity_vectors.shape[1]), np.float32)
-    old = (rows < len(entity_vectors)) & ~np.isin(rows, new_rows)
-    vectors[old] = entity_vectors[rows[old]]
-    lengths = np.linalg.norm(entity_vectors[:: max(1, len(entity_vectors) // 4096)], axis=1)
-    length = np.median(lengths[lengths > 0]) if lengths.any() else 0
-    # A fact is scored in both directions, and both scores are linear in the new vector.
-    opposite = (facts[:, 1] + n_relations) % max(1, 2 * n_relations)
-    operators = relation_vectors[facts[:, 1]] + conjugate(relation_vectors[opposite])
-    # Later rounds reach the entities that are tied to trained ones only through other new ones.
-    for _ in range(3):
-        pulls = np.zeros_like(vectors)
-        np.add.at(pulls, answers, query_vectors(vectors[sources], operators))
-        reached = pulls.any(axis=1) & ~vectors.any(axis=1)
-        vectors[reached] = pulls[reached] * (length / np.linalg.norm(pulls[reached], axis=1, keepdims=True))
-    return vectors[new]
-
-
-def _as_triples(triples: Any, n_entities: int, n_relations: int) -> np.ndarray:
-    facts = np.asarray(triples)
-    if facts.size and (facts.ndim != 2 or facts.shape[1] != 3):
-        raise KgembError(f"Triples need the shape (n, 3), for head, relation and tail, not {facts.shape}.")
-    facts = facts.reshape(-1, 3)
-    as_indices(facts[:, ::2], n_entities, "Heads and tails")
-    as_indices(facts[:, 1], n_relations, "Relations")
-    return facts.astype(np.int64)
+            return complex_training.train(facts, degrees, n_relations, self.rank, recipe, self.seed, workers)

@@ -13,9 +13,12 @@ from kgemb.factorize.complex_loss import MOST_ANSWERS, Queries, gradients
 from kgemb.factorize.descent import Adagrad, Epoch, claim_chunk, cooling, next_chunk, slots_of
 from kgemb.factorize.kernels import f32, kernel
 from kgemb.factorize.sampling import Sampler, draw, sampler_for
+from kgemb.factorize.triples import random_part
 from kgemb.factorize.workers import Workers
 
 _CHUNKS = 4
+# An epoch over more facts takes them in random parts, so that memory does not follow their number.
+_PART_FACTS = 2_000_000
 
 
 class Recipe(NamedTuple):
@@ -38,49 +41,55 @@ def default_recipe(n_triples: int, n_entities: int) -> Recipe:
     )
 
 
-def with_reciprocals(triples: np.ndarray, n_relations: int) -> np.ndarray:
-    return np.concatenate([triples, triples[:, ::-1] + [0, n_relations, 0]])
-
-
 def train(
     triples: np.ndarray,
-    n_entities: int,
+    degrees: np.ndarray,
     n_relations: int,
     rank: int,
     recipe: Recipe,
     seed: int,
     workers: Workers,
 ) -> np.ndarray:
-    """One table: entity rows, then relation rows, then their reciprocals."""
-    rng = np.random.default_rng(seed)
-    queries = _group(with_reciprocals(triples, n_relations), n_entities, rng)
+    """One table: entity rows, then relation rows, then their reciprocals. `degrees` count entities' facts."""
+    rng, n_entities, parts = np.random.default_rng(seed), len(degrees), -(-len(triples) // _PART_FACTS)
+    whole = _group(triples, n_entities, n_relations, rng) if parts == 1 else None
     table = rng.random((n_entities + 2 * n_relations, rank), np.float32)
     table -= 0.5
     table *= 3e-3
     optimizer = Adagrad(table, _CHUNKS, 1e-12, workers)
-    noise = np.sqrt(np.bincount(queries.tails, minlength=n_entities))
-    regularization = f32(recipe.regularization)
-    n_queries = len(queries.heads)
-    cuts = np.r_[0 : n_queries : max(1, min(recipe.batch_size, n_queries // 16) // _CHUNKS), n_queries]
-    checkpoint = Checkpoint((n_entities, n_relations, rank, recipe, seed), triples)
-    for epoch in checkpoint.epochs(recipe.epochs, rng, *optimizer.state):
+
+    def learn_part(epoch: int, part: int) -> None:
+        queries = whole or _group(
+            random_part(triples, part, parts, (seed, epoch)), n_entities, n_relations, rng
+        )
+        n_queries = len(queries.heads)
+        cuts = np.r_[0 : n_queries : max(1, min(recipe.batch_size, n_queries // 16) // _CHUNKS), n_queries]
         # While every negative is still a hard one, a few are enough.
-        sampler = sampler_for(noise, max(1, recipe.negatives * min(epoch + 2, 8) // 8), rng)
+        sampler = sampler_for(np.sqrt(degrees), max(1, recipe.negatives * min(epoch + 2, 8) // 8), rng)
         order = rng.permutation(n_queries)
-        slots = np.add.reduceat(np.diff(queries.starts)[order] + 2, cuts[:-1]) + sampler.size
-        rates = cooling(recipe.learning_rate, epoch, recipe.epochs)
-        optimizer.run(_run, slots, rates, queries, order, cuts, sampler, regularization)
+        answers = np.add.reduceat(np.diff(queries.starts).astype(np.int8)[order], cuts[:-1], dtype=np.int64)
+        slots = answers + 2 * np.diff(cuts) + sampler.size
+        rates = cooling(recipe.learning_rate, epoch * parts + part, recipe.epochs * parts)
+        optimizer.run(_run, slots, rates, queries, order, cuts, sampler, f32(recipe.regularization))
+
+    checkpoint = Checkpoint((n_entities, n_relations, rank, recipe, seed, parts), triples)
+    for done in checkpoint.epochs(recipe.epochs * parts, rng, *optimizer.state):
+        learn_part(*divmod(done, parts))
     return table
 
 
-def _group(facts: np.ndarray, n_entities: int, rng: np.random.Generator) -> Queries:
-    order = rng.permutation(len(facts))
-    keys = (facts[:, 1] * n_entities + facts[:, 0])[order]
-    by_key = np.argsort(keys, kind="stable")
-    order, keys = order[by_key], keys[by_key]
+def _group(triples: np.ndarray, n_entities: int, n_relations: int, rng: np.random.Generator) -> Queries:
+    """Each fact answers a query of its relation and one of the reciprocal."""
+    heads, relations, tails = triples.T.astype(np.int64)
+    keys = np.concatenate([relations, relations + n_relations]) * n_entities + np.concatenate([heads, tails])
+    order = rng.permutation(len(keys))
+    order = order[np.argsort(keys[order], kind="stable")]
+    keys, answers = keys[order], np.concatenate([tails, heads])[order]
+    del order, heads, relations, tails
     starts = np.flatnonzero((np.arange(len(keys)) - np.searchsorted(keys, keys)) % MOST_ANSWERS == 0)
     relations, heads = np.divmod(keys[starts], n_entities)
-    return Queries(heads, relations + n_entities, np.append(starts, len(facts)), facts[order, 2])
+    del keys
+    return Queries(heads, relations + n_entities, np.append(starts, len(answers)), answers)
 
 
 @kernel

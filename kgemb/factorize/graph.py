@@ -41,7 +41,8 @@ def embed_graph(
     vectors = np.zeros((graph.shape[0], rank), np.float32)
     if len(connected):
         if len(connected) < len(vectors):
-            graph = graph[connected][:, connected]
+            graph = graph[connected]
+            graph = graph[:, connected]
         with Workers(threads) as workers:
             vectors[connected] = methods[method](graph, rank, seed, workers, **options)
     return vectors
@@ -55,7 +56,8 @@ def _undirected(graph: sparse.csr_array) -> sparse.csr_array:
     if (loops := graph.diagonal()).any():
         graph = graph - sparse.diags_array(loops)
     if graph.nnz:
-        graph.data = np.maximum(graph.data / graph.data.max(), np.float32(1e-12))
+        graph.data /= graph.data.max()
+        np.maximum(graph.data, 1e-12, out=graph.data)
     return as_csr(graph, "The adjacency matrix")
 
 

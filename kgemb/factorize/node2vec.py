@@ -63,7 +63,7 @@ def embed(
             noise,
             pairs,
         )
-    return table[:n_nodes].copy()
+    return table[:n_nodes]
 
 
 def _pair_weights(length: int, window: int, negatives: int) -> np.ndarray:

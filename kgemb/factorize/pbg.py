@@ -15,7 +15,10 @@ from kgemb.errors import KgembError, import_extra
 from kgemb.factorize.checkpoints import saved_under, site
 from kgemb.factorize.checks import require_converged, require_counts
 from kgemb.factorize.pbg_rank import run_rank
+from kgemb.factorize.triples import blocks
 from kgemb.factorize.workers import thread_count
+
+_EDGE_COLUMNS = ("lhs", "rel", "rhs")
 
 
 def check_layout(partitions: int | None, machines: int) -> int:
@@ -75,17 +78,29 @@ class Job:
         for partition, size in enumerate(np.bincount(self._partition)):
             (self._folder / f"entity_count_all_{partition}.txt").write_text(f"{size}\n")
         (self._folder / "dynamic_rel_count.txt").write_text(f"{self._n_relations}\n")
-        buckets = self._partition[triples[:, 0]] * self._partitions + self._partition[triples[:, 2]]
-        ends = np.cumsum(np.bincount(buckets, minlength=self._partitions**2))
-        for bucket, members in enumerate(np.split(np.argsort(buckets, kind="stable"), ends[:-1])):
-            left, right = divmod(bucket, self._partitions)
-            with self._h5py.File(self._folder / f"edges_{left}_{right}.h5", "w") as file:
+        paths = [
+            self._folder / f"edges_{i}_{j}.h5" for i, j in np.ndindex(self._partitions, self._partitions)
+        ]
+        for path in paths:
+            with self._h5py.File(path, "w") as file:
                 file.attrs["format_version"] = 1
-                file["lhs"], file["rhs"] = (
-                    self._offset[triples[members, 0]],
-                    self._offset[triples[members, 2]],
-                )
-                file["rel"] = triples[members, 1].astype(np.int64)
+                for name in _EDGE_COLUMNS:
+                    file.create_dataset(name, (0,), np.int64, maxshape=(None,), chunks=(4096,))
+        for block in blocks(triples):
+            buckets = self._partition[block[:, 0]] * self._partitions + self._partition[block[:, 2]]
+            block[:, ::2] = self._offset[block[:, ::2]]
+            ends = np.cumsum(np.bincount(buckets, minlength=len(paths)))
+            for path, edges in zip(
+                paths, np.split(block[np.argsort(buckets, kind="stable")], ends[:-1]), strict=True
+            ):
+                self._append(path, edges)
+
+    def _append(self, path: Path, edges: np.ndarray) -> None:
+        with self._h5py.File(path, "r+") as file:
+            for name, column in zip(_EDGE_COLUMNS, edges.T, strict=True):
+                written = len(file[name])
+                file[name].resize((written + len(column),))
+                file[name][written:] = column
 
     def run(self, settings: dict[str, Any]) -> str:
         """Train, and return the trainer's log. `settings` are PBG's own."""

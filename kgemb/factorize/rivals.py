@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 
 _RIVALS, _COLUMNS, _RATE = 7, 2, 0.35
 _MOST_STEPS, _STEPS_PER_CELL, _CHUNK, _SAMPLE = 5_000_000, 20, 100_000, 256
+_SCORED_AT_ONCE = 4096
 
 
 def tune_columns(
@@ -33,7 +34,9 @@ def tune_columns(
         _descend(rivals, draw_columns(rivals[:, 0], _COLUMNS, rng), rows, vectors, squares)
     totals = counts.sum(axis=1, dtype=float)
     sample = rows[rng.choice(len(rows), _SAMPLE, p=totals / totals.sum())]
-    biases = np.log(_SAMPLE) - logsumexp(np.einsum("cr,sr->cs", vectors, sample), axis=1)
+    blocks = np.array_split(vectors, len(vectors) // _SCORED_AT_ONCE + 1)
+    sums = [logsumexp(np.einsum("cr,sr->cs", block, sample), axis=1) for block in blocks]
+    biases = np.log(_SAMPLE) - np.concatenate(sums)
     return vectors, biases.astype(np.float32)
 
 

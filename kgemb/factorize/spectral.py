@@ -39,14 +39,13 @@ def embed(
     require_counts(window=window, walks=walks)
     rng = np.random.default_rng(seed)
     degrees = graph.sum(axis=1)
-    normalized = _scaled(graph, degrees**-0.5, degrees**-0.5)
-    if _slow_modes(normalized, window, rng, workers) > rank / 2:
-        u, s, _ = truncated_svd(
+    if _slow_modes(_normalized(graph, degrees), window, rng, workers) > rank / 2:
+        vectors, values = truncated_svd(
             _sampled_matrix(graph, degrees, window, walks, rng, workers), rank, seed, workers.count
-        )
-        u *= np.sqrt(s)
-        return _smooth(graph, u, 1, workers)
-    values, vectors = _top_eigenpairs(normalized, rank, rng, workers)
+        )[:2]
+        vectors *= np.sqrt(values)
+        return _smooth(graph, vectors, 1, workers)
+    values, vectors = _top_eigenpairs(_normalized(graph, degrees), rank, rng, workers)
     gains = np.mean([values**step for step in range(1, window + 1)], axis=0).clip(0)
     vectors *= np.sqrt(gains * degrees.sum(), dtype=np.float32)
     vectors *= degrees[:, None] ** -0.5
@@ -54,9 +53,16 @@ def embed(
     return _smooth(graph, vectors, 2, workers)
 
 
-def _scaled(graph: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> sparse.csr_array:
-    values = graph.data * np.repeat(left, np.diff(graph.indptr)) * right[graph.indices]
+def _rows_scaled(graph: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:
+    values = np.repeat(scales, np.diff(graph.indptr))
+    values *= graph.data
     return sparse.csr_array((values, graph.indices, graph.indptr), shape=graph.shape)
+
+
+def _normalized(graph: sparse.csr_array, degrees: np.ndarray) -> sparse.csr_array:
+    normalized = _rows_scaled(graph, degrees**-0.5)
+    normalized.data *= (degrees**-0.5)[graph.indices]
+    return normalized
 
 
 def _slow_modes(
@@ -75,8 +81,9 @@ def _top_eigenpairs(
     """Subspace iteration with a Chebyshev polynomial that is small on [-1, cutoff] and steep above it."""
     n_nodes = normalized.shape[0]
     shift = sparse.eye_array(n_nodes, dtype=np.float32, format="csr") * ((1 - _CUTOFF) / 2)
-    doubled = (normalized + shift) * (4 / (1 + _CUTOFF))
-    negated = -doubled
+    doubled = normalized + shift
+    doubled.data *= 4 / (1 + _CUTOFF)
+    negated = sparse.csr_array((-doubled.data, doubled.indices, doubled.indptr), shape=doubled.shape)
     basis = rng.random((n_nodes, min(n_nodes, count + _SPARE)), np.float32) - 0.5
     # A basis that spans everything needs no filter, which would only drown its weak directions.
     for _ in range(3 if basis.shape[1] < n_nodes else 0):
@@ -86,7 +93,9 @@ def _top_eigenpairs(
         for _ in range(2):
             multiply(negated, odd, workers, add_to=basis)
             multiply(doubled, basis, workers, add_to=odd)
-        basis = orthonormal(multiply(negated, odd, workers, add_to=basis), workers)
+        multiply(negated, odd, workers, add_to=basis)
+        del odd
+        basis = orthonormal(basis, workers)
     if basis.shape[1] == n_nodes:
         basis = np.eye(n_nodes, dtype=np.float32)
     values, rotation = np.linalg.eigh(gram(basis, workers, multiply(normalized, basis, workers)))
@@ -173,16 +182,16 @@ def _log_lifts(visits: np.ndarray, lifts: np.ndarray, values: np.ndarray) -> Non
 
 
 def _smooth(graph: sparse.csr_array, vectors: np.ndarray, rounds: int, workers: Workers) -> np.ndarray:
-    """Average over one and two steps, then even out the directions that averaging has shrunk."""
+    """Average over one and two steps, in place, then even out the directions that averaging has shrunk."""
     degrees = graph.sum(axis=1)
     # Each node is its own neighbour, at the weight of its mean edge.
     loops = degrees / np.diff(graph.indptr).astype(np.float32)
     looped = graph + sparse.diags_array(loops)
-    steps = _scaled(looped, 1 / (degrees + loops), np.ones_like(degrees))
+    steps = _rows_scaled(looped, 1 / (degrees + loops))
     for _ in range(rounds):
         vectors += multiply(steps, vectors, workers)
-        vectors = multiply(looped, vectors, workers)
+        vectors[:] = multiply(looped, vectors, workers)
         values, axes = principal_axes(vectors, vectors.shape[1], workers)
-        vectors = transform(vectors, axes * reciprocal(np.sqrt(values)), workers)
+        vectors[:] = transform(vectors, axes * reciprocal(np.sqrt(values)), workers)
         vectors *= reciprocal(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))[:, None]
     return vectors

@@ -44,11 +44,15 @@ def truncated_svd(
     basis = np.random.default_rng(seed).standard_normal((matrix.shape[1], width), np.float32)
     with Workers(threads) as workers:
         for _ in range(iterations):
-            basis = orthonormal(multiply(transposed, multiply(matrix, basis, workers), workers), workers)
+            # One name for every step, so that no more than two tables are alive.
+            basis = multiply(matrix, basis, workers)
+            basis = multiply(transposed, basis, workers)
+            basis = orthonormal(basis, workers)
         del transposed
         image = multiply(matrix, basis, workers)
         s, axes = principal_axes(image, rank, workers)
-        return transform(image, axes * reciprocal(s), workers), s, transform(basis, axes, workers).T
+        image = transform(image, axes * reciprocal(s), workers)
+        return image, s, transform(basis, axes, workers).T
 
 
 def multiply(

@@ -16,6 +16,8 @@ MODELS = {
 
 @pytest.mark.parametrize("fit", MODELS.values(), ids=MODELS)
 def test_training_goes_on_from_its_last_epoch_to_the_same_bits(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("kgemb.factorize.checkpoints._PIECE_BYTES", 3000)
+    monkeypatch.setattr("kgemb.factorize.complex_training._PART_FACTS", 500)
     epochs, run, stop_at = [], Adagrad.run, []
 
     def counted(*arguments):
@@ -32,6 +34,8 @@ def test_training_goes_on_from_its_last_epoch_to_the_same_bits(fit, tmp_path, mo
         np.testing.assert_array_equal(fit(0), unbroken)
         assert len(epochs) == 2 * needed
         (saved,) = tmp_path.iterdir()
-        saved.write_bytes(saved.read_bytes()[:-100])
-        np.testing.assert_array_equal(fit(0), unbroken)
+        whole = saved.read_bytes()
+        for damaged in (whole[:-100], whole[:1000] + bytes(8) + whole[1008:]):
+            saved.write_bytes(damaged)
+            np.testing.assert_array_equal(fit(0), unbroken)
         np.testing.assert_array_equal(fit(1), other)

@@ -1,4 +1,5 @@
 import tomllib
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import logsumexp
 
 from kgemb.errors import KgembError
 from kgemb.evaluate.triples import evaluate_triples
-from kgemb.factorize import ComplEx, fold_in_entities, query_vectors
+from kgemb.factorize import ComplEx, complex_training, fold_in_entities, query_vectors
 from kgemb.factorize.complex_loss import Queries, gradients
 
 PEOPLE, CITIES, COUNTRIES = 300, 30, 10
@@ -30,7 +31,8 @@ def world():
     "settings",
     [{}, {"backend": "pbg", "partitions": 2, "rank": 16, "negatives": 50, "batch_size": 100, "threads": 1}],
 )
-def test_missing_facts_are_inferred_in_both_directions(world, settings):
+def test_missing_facts_are_inferred_in_both_directions(world, settings, monkeypatch):
+    monkeypatch.setattr("kgemb.factorize.triples._BLOCK", 250)
     if "backend" in settings:
         pytest.importorskip("h5py")
     train, test = world
@@ -38,6 +40,27 @@ def test_missing_facts_are_inferred_in_both_directions(world, settings):
     assert model.relation_vectors.shape == (8, model.rank)
     assert not model.relation_vectors[[3, 7]].any()
     assert evaluate_triples(model.score_tails, model.score_heads, test, train, ENTITIES).hits_at_10 > 0.6
+
+
+def test_facts_that_are_taken_in_parts_are_learned_as_well(world, monkeypatch):
+    monkeypatch.setattr(complex_training, "_PART_FACTS", 250)
+    train, test = world
+    one, two = (ComplEx(32, threads=n, epochs=30).fit(train.astype(np.int16), ENTITIES, 3) for n in (1, 2))
+    np.testing.assert_array_equal(one.entity_vectors, two.entity_vectors)
+    assert evaluate_triples(one.score_tails, one.score_heads, test, train, ENTITIES).hits_at_10 > 0.6
+
+
+def test_memory_does_not_follow_the_facts(monkeypatch):
+    monkeypatch.setattr(complex_training, "_PART_FACTS", 2000)
+    monkeypatch.setattr("kgemb.factorize.triples._BLOCK", 2000)
+    facts = np.random.default_rng(0).integers([500, 2, 500], size=(100_000, 3), dtype=np.int32)
+    model = ComplEx(2, epochs=1, negatives=1, threads=1).fit(facts[:100], 500, 2)
+    tracemalloc.start()
+    model.fit(facts, 500, 2)
+    fold_in_entities(model.entity_vectors, model.relation_vectors, facts, np.arange(250))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < facts.nbytes / 2
 
 
 def test_twenty_facts_are_remembered_with_their_direction():

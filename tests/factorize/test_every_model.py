@@ -103,6 +103,13 @@ def test_a_bad_value_is_refused_by_its_place(name, value):
         ALL[name](sparse.csr_array(matrix), rank=2)
 
 
+@pytest.mark.parametrize("name", [*TAKE_MATRICES, "svd"])
+@pytest.mark.parametrize(("column", "width"), [(3, 3), (-1, 3), (2**31, 2**32)])
+def test_a_cell_that_a_kernel_could_not_address_is_refused(name, column, width):
+    with pytest.raises(KgembError, match=r"column numbers must lie|fewer than 2"):
+        ALL[name](sparse.csr_array(([1.0], [column], [0, 0, 0, 1]), shape=(3, width)), rank=2)
+
+
 @pytest.mark.parametrize("name", ALL)
 @pytest.mark.parametrize(
     "settings", [{"rank": 0}, {"rank": 2.5}, {"rank": 2, "threads": 0}, {"rank": 2, "seed": -1}]

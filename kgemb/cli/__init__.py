@@ -12,6 +12,7 @@ import typer
 
 from kgemb.cli import evaluating, exchange, jobs, languages, linking, queries, serving, tagging
 from kgemb.errors import KgembError, KgembWarning
+from kgemb.features.thinc_loading import OWN_PROCESS
 
 app = typer.Typer(
     help="Link text to your own entities.",
@@ -49,6 +50,7 @@ def main() -> None:
     # Collections while the libraries load, and the last one at exit, would take a quarter of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    os.environ[OWN_PROCESS] = "1"
     warnings.showwarning = _show_warning
     warnings.simplefilter("default", KgembWarning)
     if sys.stdin:  # A thread may be reading when we stop, and Python aborts if it holds a buffer's lock.

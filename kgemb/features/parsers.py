@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kgemb.errors import KgembError
+from kgemb.features.thinc_loading import give_thinc_torch, load_thinc_without_torch
 from kgemb.features.trees import Names, Trees
 
 DEFAULT_PARSER = "slim"
@@ -89,9 +90,11 @@ def load_parser(name: str = DEFAULT_PARSER) -> Parser:
         return StanzaParser(name.removeprefix("stanza:"))
     folder = _spacy_folder(name)
     if (folder / SLIM_LEMMAS).is_file():
+        load_thinc_without_torch()
         from kgemb.features.slim_parser import SlimParser
 
         return SlimParser(folder)
+    give_thinc_torch()
     from kgemb.features.spacy_parser import SpacyParser
 
     return SpacyParser(folder)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from kgemb.cli.common import Store
+from kgemb.cli.linking import Neural
 from kgemb.errors import import_extra
 
 
@@ -21,8 +22,9 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(help="Another name or address by which clients reach this server.")
     ] = None,
+    neural: Neural = False,
 ) -> None:
     """Serve the explorer, the HTTP API and OpenRefine's reconciliation API. Nothing can change the store."""
     import_extra("kgemb.serve.server", "serve").serve(
-        store, host, port, token=token, origins=allow_origin or (), hosts=allow_host or ()
+        store, host, port, token=token, origins=allow_origin or (), hosts=allow_host or (), neural=neural
     )

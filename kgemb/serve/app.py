@@ -35,8 +35,12 @@ def create_app(
     token: str | None = None,
     origins: Sequence[str] = (),
     hosts: Sequence[str] = (),
+    neural: bool = False,
 ) -> FastAPI:
-    """`origins` may read the store from a browser. `hosts` are the server's names, besides the loopback's."""
+    """`origins` may read the store from a browser. `hosts` are the server's names, besides the loopback's.
+
+    With `neural`, the store's networks re-rank in every request that links.
+    """
     app = FastAPI(
         title="kgemb",
         summary="Link text to the entities of a store, and ask about them. Offsets count code points.",
@@ -50,7 +54,7 @@ def create_app(
         exception_handlers={KgembError: _refuse, RequestValidationError: _refuse_invalid},
     )
     guard.protect(app, token, origins, hosts)
-    app.state.live, app.state.batcher = LiveStore(Path(store)), Batcher()
+    app.state.live, app.state.batcher = LiveStore(Path(store)), Batcher(neural)
     app.include_router(api.router, dependencies=[Depends(guard.require_token)] if token else [])
     app.include_router(reconcile.router)
     app.include_router(_public)

@@ -6,7 +6,7 @@ Most of the cost of a short text is the fixed cost of a call, which a batch shar
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from time import monotonic
@@ -34,10 +34,10 @@ class _Job(NamedTuple):
 
 
 class Batcher:
-    def __init__(self) -> None:
+    def __init__(self, neural: bool = False) -> None:
         self._waiting = SimpleQueue[_Job]()
         self._thread = ThreadPoolExecutor(1, "linker")
-        self._linker = lru_cache(maxsize=16)(Linker)
+        self._linker = lru_cache(maxsize=16)(partial(Linker, neural=neural))
         self._store: EntityStore | None = None
         self._clients, self._linger_until = 0, 0.0
 

@@ -21,10 +21,17 @@ MAX_CONNECTIONS = 512
 
 
 def serve(
-    store: Path, host: str, port: int, *, token: str | None, origins: Sequence[str], hosts: Sequence[str]
+    store: Path,
+    host: str,
+    port: int,
+    *,
+    token: str | None,
+    origins: Sequence[str],
+    hosts: Sequence[str],
+    neural: bool,
 ) -> None:
     name, family = (f"[{host}]", socket.AF_INET6) if ":" in host else (host, socket.AF_INET)
-    app = create_app(store, token=token, origins=origins, hosts=[name, *hosts])
+    app = create_app(store, token=token, origins=origins, hosts=[name, *hosts], neural=neural)
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:

@@ -17,9 +17,9 @@ import pyarrow as pa
 from factorize_common import timed
 
 from kgemb.entity_store.entities import SCHEMA, Entities
+from kgemb.entity_store.neighbors import build_index
 from kgemb.entity_store.store import COMBINED, EntityStore, writing
 from kgemb.entity_store.vectors import Vectors, chunks, unit
-from kgemb.pipeline.combining import with_index
 
 FULL_SIZE = 3_000_000
 FIRST_QUERY = """
@@ -51,7 +51,8 @@ def generate(real: Vectors, size: int, folder: Path, rng: np.random.Generator) -
         f"vectors.{COMBINED}": Vectors.of(vectors),
     }
     with writing(folder):
-        with_index(EntityStore({}, {}).changed(parts), seed=0).save(folder)
+        parts["index.combined"] = build_index(parts["vectors.combined"], seed=0)
+        EntityStore({}, {}).changed(parts).save(folder)
 
 
 if __name__ == "__main__":

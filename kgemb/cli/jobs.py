@@ -77,9 +77,12 @@ def train(
     out: Out,
     neural: Neural = False,
     threads: Threads = None,
+    memory: Memory = None,
 ) -> None:
     """Adapt the linker's priors, vectors and weights to labelled documents."""
-    _report(kgemb.train(store, labelled, out, neural=neural, threads=threads, progress=True), out)
+    _report(
+        kgemb.train(store, labelled, out, neural=neural, threads=threads, memory=memory, progress=True), out
+    )
 
 
 def add(
@@ -88,28 +91,40 @@ def add(
     entities: Entities = None,
     relations: Relations = None,
     threads: Threads = None,
+    memory: Memory = None,
 ) -> None:
     """Fold entities, labelled documents and facts into a store. An id that exists is updated."""
     _report(
-        kgemb.add(store, corpus, entities=entities, relations=relations, threads=threads, progress=True),
+        kgemb.add(
+            store,
+            corpus,
+            entities=entities,
+            relations=relations,
+            threads=threads,
+            memory=memory,
+            progress=True,
+        ),
         store,
     )
 
 
 def remove(
-    store: Store, entities: Annotated[list[str], typer.Argument(help="Their ids.", show_default=False)]
+    store: Store,
+    entities: Annotated[list[str], typer.Argument(help="Their ids.", show_default=False)],
+    memory: Memory = None,
 ) -> None:
     """Remove entities with their names, counts, vectors and facts."""
-    _report(kgemb.remove(store, entities), store)
+    _report(kgemb.remove(store, entities, memory=memory), store)
 
 
 def merge(
     store: Store,
     duplicate: Annotated[str, typer.Argument(help="The id that goes.", show_default=False)],
     into: Annotated[str, typer.Argument(help="The id that stays.", show_default=False)],
+    memory: Memory = None,
 ) -> None:
     """Merge one entity into another."""
-    _report(kgemb.merge(store, duplicate, into), store)
+    _report(kgemb.merge(store, duplicate, into, memory=memory), store)
 
 
 def demo(out: Annotated[Path | None, typer.Option(help="Keep the store in this folder.")] = None) -> None:

@@ -1,6 +1,6 @@
 """Sparse rows of counts in two segments, so that an update writes only the rows that it changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
 from operator import add
@@ -45,23 +45,33 @@ class Counts(NamedTuple):
         return cls(slots, _totals(matrix), *_arrays(matrix), *_arrays(matrix[:0]))
 
     @classmethod
-    def summed(cls, terms: Sequence["Counts"], spill: Path | None = None) -> "Counts":
-        """The sum, made a block of rows at a time. A large one lies in the folder `spill`, not in memory."""
-        rows = np.arange(max(len(term.slots) for term in terms))
-        totals, indptr = np.zeros(len(rows), np.float32), np.zeros(len(rows) + 1, np.int64)
+    def stacked(cls, blocks: Iterable[sparse.csr_array], spill: Path | None = None) -> "Counts":
+        """Blocks of rows, one under another. A large result lies in the folder `spill`, not in memory."""
+        totals, lengths = [np.empty(0, np.float32)], [np.zeros(1, np.int64)]
         indices, data = Spill(np.int32, spill), Spill(np.float32, spill)
-        for block in row_blocks(terms, rows):
-            matrix = reduce(add, (term.take(rows[block]) for term in terms))
-            totals[block], indptr[1:][block] = _totals(matrix), np.diff(matrix.indptr)
+        for matrix in blocks:
+            totals.append(_totals(matrix))
+            lengths.append(np.diff(matrix.indptr))
             indices.append(matrix.indices)
             data.append(matrix.data)
+        indptr = np.concatenate(lengths).cumsum()
         return cls.empty()._replace(
-            slots=rows.astype(np.int32),
-            totals=totals,
-            indptr=indptr.cumsum(),
+            slots=np.arange(len(indptr) - 1, dtype=np.int32),
+            totals=np.concatenate(totals),
+            indptr=indptr,
             indices=indices.finish(),
             data=data.finish(),
         )
+
+    @classmethod
+    def summed(cls, terms: Sequence["Counts"], spill: Path | None = None) -> "Counts":
+        rows = np.arange(max(len(term.slots) for term in terms))
+        sums = (reduce(add, (term.take(rows[block]) for term in terms)) for block in row_blocks(terms, rows))
+        return cls.stacked(sums, spill)
+
+    def blocks(self, rows: np.ndarray) -> Iterator[sparse.csr_array]:
+        """`take(rows)` in pieces of bounded size."""
+        return (self.take(rows[block]) for block in row_blocks([self], rows))
 
     def lengths(self, rows: np.ndarray) -> np.ndarray:
         """The number of cells in each of these rows."""

@@ -46,9 +46,12 @@ class Vectors(NamedTuple):
     @classmethod
     def of(cls, vectors: np.ndarray) -> "Vectors":
         filled = vectors.any(axis=1)
-        slots = np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)
-        base = (vectors if filled.all() else vectors[filled]).astype(np.float16, copy=False)
-        return cls(slots, base, base[:0].copy())
+        return cls._packed(filled, vectors if filled.all() else vectors[filled])
+
+    @classmethod
+    def _packed(cls, filled: np.ndarray, vectors: np.ndarray) -> "Vectors":
+        base = vectors.astype(np.float16, copy=False)
+        return cls(np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32), base, base[:0].copy())
 
     @property
     def rank(self) -> int:
@@ -86,4 +89,5 @@ class Vectors(NamedTuple):
 
     def selected(self, rows: np.ndarray) -> "Vectors":
         """Only these rows, renumbered, with nothing left of the others."""
-        return Vectors.of(self.take(rows, np.float16))
+        filled = self.has(rows)
+        return self._packed(filled, self.take(rows[filled], np.float16))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from kgemb.corpus import Document, read_entities, read_relations
+from kgemb.corpus import Document
 from kgemb.entity_store import files
+from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.store import EntityStore, writing
 from kgemb.entity_store.words import WordCounts, with_words
 from kgemb.errors import KgembError
@@ -20,8 +21,9 @@ from kgemb.linker.linker import Linker
 from kgemb.linker.signals import FEATURES
 from kgemb.pipeline.combining import with_combined
 from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
-from kgemb.pipeline.inputs import cached_corpus, cached_regrouping, checksums
-from kgemb.pipeline.learning import labelled, with_ranker
+from kgemb.pipeline.facts import facts_digest
+from kgemb.pipeline.inputs import cached_corpus, cached_regrouping, checksums, labelled_in, read_tables
+from kgemb.pipeline.learning import with_ranker
 from kgemb.pipeline.mining.rounds import with_unlabelled
 from kgemb.pipeline.neural import check_neural, with_reranker
 from kgemb.pipeline.parsing import with_patterns
@@ -83,7 +85,7 @@ def build(
     empty = _empty_store(settings)
     sums, table_sums, raw_sums = map(checksums, (sources, [entities, relations], raw_sources))
     with workspace(settings, progress, folder) as work:
-        tables = read_tables(entities, relations, tag)
+        tables = read_tables(entities, relations, tag, work)
         read = cached_corpus("read", sources, sums, work)
         raw = cached_corpus("unlabelled", raw_sources, raw_sums, work).shards
         store, held_out, main = _counted(empty, read, tables, work)
@@ -99,13 +101,6 @@ def as_sources(corpus: Any) -> list[Any]:
     if isinstance(corpus, str | os.PathLike | dict | Document):
         return [corpus]
     return [] if corpus is None else list(corpus)
-
-
-def read_tables(entities: Any, relations: Any, lang: str = "en") -> Knowledge:
-    return Knowledge(
-        [] if entities is None else list(read_entities(entities, lang)),
-        [] if relations is None else list(read_relations(relations)),
-    )
 
 
 def _empty_store(settings: Settings) -> EntityStore:
@@ -125,15 +120,15 @@ def _counted(
 ) -> tuple[EntityStore, list[Shard], list[Shard]]:
     """The first stage's store, the shards that it left out, and those that it counted."""
     settings = work.settings
-    knowledge = Knowledge([*corpus.entities, *tables.entities], tables.triples, corpus.redirects)
-    work.expect(max(len(corpus.entities), len(tables.entities)), corpus.links)
+    knowledge = Knowledge([*corpus.entities, *tables.entities], tables.facts, corpus.redirects)
+    work.expect(max(map(len, (corpus.entities, tables.entities, tables.facts.ids))), corpus.links)
     corpus.entities = []  # From here on the store has them, in a file.
-    if not (corpus.links or corpus.subjects or knowledge.entities or knowledge.triples):
+    if not (corpus.links or corpus.subjects or knowledge.entities or tables.facts.ids):
         raise KgembError(
             f"No entity was found: the {corpus.documents:,} documents have no mention with an `entity`, "
             "and no table has a row. Label some mentions, or give a table with --entities."
         )
-    share = min(settings.linker.held_out_share, settings.linker.held_out_links / max(corpus.links, 1))
+    share = min(settings.linker.held_out_share, corpus.share_for(settings.linker.held_out_links))
     held_out, main = split(corpus.shards, share)
     held_out = cached_regrouping(held_out, work)
     text = settings.lang, settings.features.word_window, settings.features.entity_window
@@ -141,7 +136,12 @@ def _counted(
     def count(store: EntityStore) -> EntityStore:
         return with_corpus(with_words(empty, WordCounts.background(settings.lang)), main, knowledge, work)
 
-    return work.stage("count", (main, knowledge, text), empty, count), held_out, main
+    facts = tables.facts.ids, tables.facts.relations, facts_digest(tables.facts.rows)
+    return (
+        work.stage("count", (main, knowledge.entities, corpus.redirects, facts, text), empty, count),
+        held_out,
+        main,
+    )
 
 
 def _run_stages(
@@ -162,14 +162,12 @@ def _run_stages(
     work.executor.release()
     given = counted | {
         "syntax": keys["parse"],
-        "relations": digest(store.relations, store.array("relations.facts").tobytes()),
+        "relations": digest(store.relations, facts_digest(stored_facts(store))),
     }
     for name in SPACES:
         depends = given[name], getattr(settings, name), settings.seed
         store = work.stage(name, depends, store, partial(_fitted, name, settings))
-    labels = Labels(corpus.redirects)
-    documents = [d for shard in held_out for d in labelled(shard.documents(work.folder), labels)]
-    del labels
+    documents = labelled_in(held_out, corpus, work)
     teaching, measuring = [d for n, d in enumerate(documents) if n % _MEASURED], documents[::_MEASURED]
     learn = partial(with_ranker, documents=teaching, work=work)
     store = work.stage("ranker", (list(keys.values()), settings.linker), store, learn)

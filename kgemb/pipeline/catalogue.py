@@ -1,4 +1,4 @@
-"""Take entities and facts into a store: the table, and the names, words and types that come from it."""
+"""Take entities into a store: the table, and the names, words and types that come from it."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,13 +8,12 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from kgemb.corpus import Entity, Triple
+from kgemb.corpus import Entity
 from kgemb.corpus.problems import Tally
 from kgemb.corpus.values import trim
 from kgemb.entity_store import names, spellings
 from kgemb.entity_store.counts import MAX_COLUMNS
-from kgemb.entity_store.entities import Entities, entity_table, text_table
-from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.entities import Entities, entity_table
 from kgemb.entity_store.names import ALIAS, BARE, TITLE, NameUses
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import grown
@@ -162,42 +161,3 @@ def _description_hints(tokens: Tokens, word: np.ndarray, rows: np.ndarray) -> np
     start[owner[copulas]] = copulas
     text, hint, _ = nearby(word, start, start, start, tokens.offsets[1:], _HINT_WORDS)
     return np.array([rows[text], hint * HINT_KINDS + DESCRIBES])
-
-
-def with_facts(store: EntityStore, triples: Sequence[Triple]) -> EntityStore:
-    """Add the facts that are new. Their entities must be in the store already."""
-    if not triples:
-        return store
-    relations = list(
-        dict.fromkeys([*store.relations, *(t.relation for t in triples if t.relation is not None)])
-    )
-    numbers = {None: -1} | {relation: number for number, relation in enumerate(relations)}
-    heads, tails = (
-        store.entities.rows([t.head for t in triples]),
-        store.entities.rows([t.tail for t in triples]),
-    )
-    facts = np.stack([heads, np.array([numbers[t.relation] for t in triples], np.int32), tails], axis=1)
-    return with_fact_rows(store.changed({"relations.names": text_table(relations)}), facts)
-
-
-def with_fact_rows(store: EntityStore, facts: np.ndarray) -> EntityStore:
-    edges = facts[:, 1] < 0
-    facts[edges, ::2] = np.sort(facts[edges, ::2], axis=1)
-    old = stored_facts(store)
-    joined = np.concatenate([old, facts])
-    order = np.lexsort(joined.T)
-    repeated = np.zeros(len(joined), bool)
-    repeated[order[1:]] = (joined[order[1:]] == joined[order[:-1]]).all(axis=1)
-    head, relation, tail = joined[len(old) :][~repeated[len(old) :]].T
-    shape, typed, apart = (len(store), MAX_COLUMNS), relation >= 0, head != tail
-    pairs = tally(np.append(head[apart], tail[apart]), np.append(tail[apart], head[apart]), shape)
-    roles = tally(
-        np.append(head[typed], tail[typed]), np.append(2 * relation[typed], 2 * relation[typed] + 1), shape
-    )
-    return store.changed(
-        {
-            "relations.facts": joined[~repeated],
-            "counts.facts": store.counts("facts").plus(pairs),
-            "counts.roles": store.counts("roles").plus(roles),
-        }
-    )

@@ -46,7 +46,9 @@ def with_combined(store: EntityStore, settings: Settings, rows: np.ndarray | Non
             lambda c: unit(transform(_joined(store, names, c), axes, workers)),
         )
     store = store.changed({"combined.axes": axes}, combined=names)
-    return store if store.space(COMBINED).base is before else with_index(store, settings.seed)
+    if store.space(COMBINED).base is before:
+        return store
+    return store.changed({f"index.{COMBINED}": build_index(store.space(COMBINED), settings.seed)})
 
 
 def _axes(sample: np.ndarray, workers: Workers) -> np.ndarray:
@@ -54,7 +56,3 @@ def _axes(sample: np.ndarray, workers: Workers) -> np.ndarray:
     return principal_axes(
         np.vstack([sample, 0.01 * np.eye(sample.shape[1], dtype=np.float32)]), RANK, workers
     )[1]
-
-
-def with_index(store: EntityStore, seed: int) -> EntityStore:
-    return store.changed({f"index.{COMBINED}": build_index(store.space(COMBINED), seed)})

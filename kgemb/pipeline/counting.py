@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import UNSET
 
-from kgemb.corpus import Document, Entity, Redirect, Triple, resolve_redirects
+from kgemb.corpus import Document, Entity, Redirect, resolve_redirects
 from kgemb.entity_store import names
 from kgemb.entity_store.names import NameUses, added
 from kgemb.entity_store.store import EntityStore
@@ -17,6 +17,7 @@ from kgemb.features.cooccurrence import nearby, neighbors_in_group
 from kgemb.features.tokens import tokenize
 from kgemb.pipeline import catalogue
 from kgemb.pipeline.evidence import SHARED_PARTS, gather_evidence
+from kgemb.pipeline.facts import Facts, with_facts
 from kgemb.pipeline.settings import Features
 from kgemb.pipeline.shards import Shard
 from kgemb.pipeline.sums import Cells, RunningSum
@@ -29,7 +30,7 @@ class Knowledge(NamedTuple):
     """What is given beside the text."""
 
     entities: Sequence[Entity] = ()
-    triples: Sequence[Triple] = ()
+    facts: Facts = Facts.of(())
     redirects: Sequence[Redirect] = ()
 
 
@@ -80,10 +81,7 @@ def with_corpus(
         for label, count in more_labels.items():
             if (entity := labels.resolve(label)) is not None:
                 links[entity] += count
-    ends = ((labels.resolve(t.head), t.relation, labels.resolve(t.tail)) for t in knowledge.triples)
-    knowledge = knowledge._replace(
-        triples=[Triple(head, relation, tail) for head, relation, tail in ends if head and tail]
-    )
+    knowledge = knowledge._replace(facts=knowledge.facts.resolved(labels.resolve, work.folder))
     entities = _entities(store, knowledge, labels, links)
     work.expect(len(store) + len(entities), links.total())
     store = store.changed({}, words_labelled=store.facts.get("words_labelled", 0) + words.total.total())
@@ -93,7 +91,7 @@ def with_corpus(
     if entities:
         store = catalogue.with_entities(store, entities)
     del entities
-    store = catalogue.with_facts(store, knowledge.triples)
+    store = with_facts(store, knowledge.facts, work.folder)
     if not shards:
         return store
     store, uses = with_contexts(store, shards, rows_by_shard(store, shards, labels, work), work)
@@ -125,11 +123,7 @@ def _entities(store: EntityStore, knowledge: Knowledge, labels: Labels, links: C
     records: dict[str, Entity] = {}
     for entity in knowledge.entities:
         records[entity.id] = catalogue.updated(records.get(entity.id, Entity(entity.id)), entity)
-    named = [
-        x
-        for x in dict.fromkeys([*links, *(x for t in knowledge.triples for x in (t.head, t.tail))])
-        if x not in records
-    ]
+    named = [x for x in dict.fromkeys([*links, *knowledge.facts.ids]) if x not in records]
     records |= {x: Entity(x) for x, row in zip(named, store.entities.rows(named), strict=True) if row < 0}
     for source, target in labels.targets.items():
         if target in records or (target is not None and len(store) and target in store):

@@ -1,4 +1,4 @@
-"""A build's corpus, read once for as long as its files stay the same."""
+"""What a job is given: tables, and a corpus that is read once for as long as its files stay the same."""
 
 import os
 import time
@@ -6,11 +6,26 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from kgemb.corpus import list_files
+from kgemb.corpus import Document, list_files, read_entities, read_relations
 from kgemb.entity_store import files
+from kgemb.pipeline.counting import Knowledge, Labels
+from kgemb.pipeline.facts import Facts
+from kgemb.pipeline.learning import labelled
 from kgemb.pipeline.shards import Corpus, Shard, read_corpus, regrouped
 from kgemb.pipeline.workfiles import code_digest, digest, keep, noting_warnings, recall
 from kgemb.pipeline.workspace import Workspace
+
+
+def read_tables(entities: Any, relations: Any, lang: str, work: Workspace) -> Knowledge:
+    return Knowledge(
+        [] if entities is None else list(read_entities(entities, lang)),
+        Facts.of(() if relations is None else read_relations(relations), work.folder),
+    )
+
+
+def labelled_in(shards: Sequence[Shard], corpus: Corpus, work: Workspace) -> list[Document]:
+    labels = Labels(corpus.redirects)
+    return [document for shard in shards for document in labelled(shard.documents(work.folder), labels)]
 
 
 def checksums(sources: Iterable[Any]) -> list[list[str]]:

@@ -1,5 +1,6 @@
 """Drop or merge entities. Every part that refers to a row is written anew, so that nothing stays."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -7,26 +8,29 @@ import numpy as np
 from scipy import sparse
 
 from kgemb.corpus import Entity
-from kgemb.entity_store.counts import MAX_COLUMNS, Counts, values_at
+from kgemb.entity_store.counts import MAX_COLUMNS, Counts, row_blocks, values_at
 from kgemb.entity_store.entities import Entities
 from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.languages import layer, with_layer
 from kgemb.entity_store.names import CARRIED, KINDS
+from kgemb.entity_store.neighbors import renumbered_index
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import slots_of
 from kgemb.entity_store.words import WordCounts
 from kgemb.features.cooccurrence import tally
 from kgemb.features.tokens import string_keys
 from kgemb.pipeline import catalogue
-from kgemb.pipeline.combining import with_index
-from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.facts import in_blocks, renumbered_facts, with_fact_rows
+from kgemb.pipeline.workspace import Workspace
 
-_COUNTS = ("words", "pages", "patterns", "mined", "profiles", "types", "hints")
+# Counts that a merge passes on, and those that come from the entity's own record.
+_EVIDENCE, _OWN = ("words", "pages", "patterns", "mined"), ("profiles", "types", "hints")
 _COMMON = 200
 
 
-def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> EntityStore:
+def renumbered(store: EntityStore, target: np.ndarray, work: Workspace) -> EntityStore:
     """`target` holds each row itself to keep it, another row to merge into, or -1 to drop it."""
+    work.expect(len(store), 0)
     everyone = np.arange(len(store))
     kept, merged = np.flatnonzero(target == everyone), np.flatnonzero((target >= 0) & (target != everyone))
     # New rows: `own` for what goes with the entity itself, `heir` for evidence, which a merge passes on.
@@ -40,25 +44,15 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
         changes[name] = values_at(store.array(name), kept)
     for name in ("entities.links", "entities.uses"):
         changes[name] = gathers @ values_at(store.array(name), everyone)
-    for name in _COUNTS:
-        counts = store.counts(name)
-        changes[f"counts.{name}"] = Counts.of(counts.take(kept))
-        if name in ("words", "pages", "patterns", "mined") and len(merged):
-            cells = counts.take(merged).tocoo()
-            passed = tally(heir[merged][cells.row], cells.col, (len(kept), MAX_COLUMNS), cells.data)
-            changes[f"counts.{name}"] = changes[f"counts.{name}"].plus(passed)
-    graph = store.counts("graph").take(everyone).tocoo()
-    apart = heir[graph.row] != heir[graph.col]
-    changes["counts.graph"] = Counts.of(
-        _moved(heir[graph.row][apart], heir[graph.col][apart], graph.data[apart], len(kept))
-    )
+    changes |= _counts(store, kept, merged, heir, work.folder)
     for name in (*store.spaces, "graph_basis"):
         changes[f"vectors.{name}"] = store.space(name).selected(kept)
     basis = store.space("graph_basis").filled_rows()
     changes["graph.shares"] = store.array("graph.shares")[changes["vectors.graph_basis"].has(own[basis])]
     changes |= _names(store, own, heir) | _spellings(store, own, kept)
-    facts = stored_facts(store).copy()
-    facts[:, ::2] = heir[facts[:, ::2]]
+    for name in store.spaces:
+        if (index := store.parts.get(f"index.{name}")) is not None:
+            changes[f"index.{name}"] = renumbered_index(index, store.space(name), own, work.settings.seed)
     result = store.changed(changes | dict.fromkeys(["relations.facts", "counts.facts", "counts.roles"]))
     for lang in store.facts.get("languages", ()):
         titles = layer(store, f"{lang}/titles")
@@ -66,16 +60,37 @@ def renumbered(store: EntityStore, target: np.ndarray, settings: Settings) -> En
         moved = _names(titles, heir, heir) | _spellings(titles, heir, kept)
         moved["entities.links"] = changes["entities.links"]
         result = with_layer(result, f"{lang}/titles", titles.changed(moved))
-    result = catalogue.with_fact_rows(result, facts[(facts[:, ::2] >= 0).all(axis=1)])
+    result = with_fact_rows(result, renumbered_facts(in_blocks(stored_facts(store)), heir), work.folder)
     if len(merged):
         record = store.entities.record
         result = catalogue.with_entities(
             result, [_joined(record(target[row]), record(row)) for row in merged.tolist()]
         )
-    return with_index(
-        _forgetting(result, [store.entities.record(row) for row in np.flatnonzero(target < 0).tolist()]),
-        settings.seed,
+    return _forgetting(result, [store.entities.record(row) for row in np.flatnonzero(target < 0).tolist()])
+
+
+def _counts(
+    store: EntityStore, kept: np.ndarray, merged: np.ndarray, heir: np.ndarray, spill: Path
+) -> dict[str, Counts]:
+    counts = {name: Counts.stacked(store.counts(name).blocks(kept), spill) for name in (*_EVIDENCE, *_OWN)}
+    for name in _EVIDENCE:
+        cells = store.counts(name).take(merged).tocoo()
+        counts[name] = counts[name].plus(
+            _moved(heir[merged][cells.row], cells.col, cells.data, len(kept)), spill
+        )
+    graph = store.counts("graph")
+
+    def neighbors(rows: np.ndarray, new_rows: np.ndarray, size: int) -> sparse.csr_array:
+        cells = graph.take(rows).tocoo()
+        others = np.where(heir[cells.col] == heir[rows][cells.row], -1, heir[cells.col])
+        return _moved(new_rows[cells.row], others, cells.data, size)
+
+    runs = (kept[block] for block in row_blocks([graph], kept))
+    counts["graph"] = Counts.stacked(
+        (neighbors(rows, np.arange(len(rows)), len(rows)) for rows in runs), spill
     )
+    counts["graph"] = counts["graph"].plus(neighbors(merged, heir[merged], len(kept)), spill)
+    return {f"counts.{name}": some for name, some in counts.items()}
 
 
 def _forgetting(store: EntityStore, dropped: list[Entity]) -> EntityStore:
@@ -87,10 +102,10 @@ def _forgetting(store: EntityStore, dropped: list[Entity]) -> EntityStore:
     )
     keys = string_keys(sorted(own))
     private = words.find(keys[store.lexicon("terms").find(keys) < 0])
-    for name in ("words", "pages", "profiles", "mined"):
-        counts = store.counts(name)
-        private = private[~(np.isin(private, counts.indices) | np.isin(private, counts.patch_indices))]
     private = private[(private >= 0) & (values_at(store.array("words.total"), private) < _COMMON)]
+    for name in ("words", "pages", "profiles", "mined"):
+        for block in store.counts(name).blocks(np.arange(len(store))) if len(private) else ():
+            private = np.setdiff1d(private, block.indices[np.isin(block.indices, private)])
     return store.changed({"lexicon.types": types.erased(unused), "lexicon.words": words.erased(private)})
 
 

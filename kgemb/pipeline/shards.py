@@ -17,6 +17,8 @@ from kgemb.pipeline.workfiles import digest
 from kgemb.pipeline.workspace import Workspace
 
 _REGROUPED_CHARS = 3_000_000
+# Three times what Wikipedia has.
+_CHARS_FOR_A_LINK = 400
 
 
 class Shard(Struct, frozen=True):
@@ -42,9 +44,14 @@ class Corpus(Struct):
     entities: list[Entity] = []
     redirects: list[Redirect] = []
     documents: int = 0
+    characters: int = 0
     links: int = 0
     subjects: int = 0
     warnings: list[str] = []
+
+    def share_for(self, links: int) -> float:
+        """The share of the documents that has so many links, if its text can be held in memory."""
+        return min(1, links / max(self.links, 1), _CHARS_FOR_A_LINK * links / max(self.characters, 1))
 
 
 def lot(document: Document) -> float:
@@ -79,6 +86,7 @@ def read_corpus(sources: Iterable[Any], work: Workspace) -> Corpus:
         corpus.entities += part.entities
         corpus.redirects += part.redirects
         corpus.documents += part.documents
+        corpus.characters += part.characters
         corpus.links += part.links
         corpus.subjects += part.subjects
     return corpus
@@ -99,6 +107,7 @@ def _decode(block: Block, folder: Path) -> Corpus:
         [record for record in records if isinstance(record, Entity)],
         [record for record in records if isinstance(record, Redirect)],
         len(documents),
+        sum(len(document.text) for document in documents),
         sum(isinstance(m.entity, str) for document in documents for m in document.mentions or ()),
         sum(document.entity is not None for document in documents),
     )

@@ -10,8 +10,9 @@ from kgemb.errors import KgembError
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import PathLike, as_sources
-from kgemb.pipeline.counting import Knowledge, Labels
-from kgemb.pipeline.learning import collect_examples, epochs_for, labelled, rehearsal
+from kgemb.pipeline.counting import Knowledge
+from kgemb.pipeline.inputs import labelled_in
+from kgemb.pipeline.learning import collect_examples, epochs_for, rehearsal
 from kgemb.pipeline.neural import check_neural, with_reranker
 from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings
@@ -29,6 +30,7 @@ def train(
     *,
     neural: bool = False,
     threads: int | None = None,
+    memory: str | int | None = None,
     progress: bool = False,
 ) -> EntityStore:
     """Write the adapted store to `out`, and open it. The documents should be new to the store."""
@@ -38,8 +40,8 @@ def train(
         check_neural({})
     adapt = partial(_adapted, sources=as_sources(corpus), neural=neural, progress=progress)
     if old.path and folder.exists() and folder.samefile(old.path):
-        return rewrite(old, adapt, threads)
-    new = adapt(old, store_settings(old, threads))
+        return rewrite(old, adapt, threads, memory)
+    new = adapt(old, store_settings(old, threads, memory))
     with writing(folder):
         return new.save(folder)
 
@@ -49,10 +51,8 @@ def _adapted(
 ) -> EntityStore:
     with workspace(settings, progress) as work:
         read = read_corpus(sources, work)
-        sample = split(read.shards, min(1, _MOST_LINKS / max(read.links, 1)))[0]
-        documents = labelled(
-            [d for shard in sample for d in shard.documents(work.folder)], Labels(read.redirects)
-        )
+        work.expect(len(old), read.links)
+        documents = labelled_in(split(read.shards, read.share_for(_MOST_LINKS))[0], read, work)
         if not documents:
             raise KgembError(f"The {read.documents:,} documents to train on have no labelled mention.")
         # Features come first, while the store has not yet seen the answers.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kgemb.corpus import Document
 from kgemb.entity_store.lookup import unknown_entity
-from kgemb.entity_store.store import EntityStore, as_store, writing
+from kgemb.entity_store.store import EntityStore, writing
 from kgemb.errors import KgembError
-from kgemb.pipeline.build import PathLike, as_sources, read_tables
+from kgemb.pipeline.build import PathLike, as_sources
 from kgemb.pipeline.combining import with_combined
 from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
+from kgemb.pipeline.inputs import read_tables
 from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.renumbering import renumbered
 from kgemb.pipeline.settings import Settings, load_settings
@@ -30,6 +30,7 @@ def add(
     entities: Any = None,
     relations: Any = None,
     threads: int | None = None,
+    memory: str | int | None = None,
     progress: bool = False,
 ) -> EntityStore:
     """Fold entities, labelled documents and facts into a store, and return it as it then is.
@@ -39,16 +40,16 @@ def add(
     sources = as_sources(corpus)
     if not sources and entities is None and relations is None:
         raise KgembError("There is nothing to add. Give a corpus, --entities or --relations.")
-    tables = read_tables(entities, relations, as_store(store).facts["lang"])
 
     def change(old: EntityStore, settings: Settings) -> EntityStore:
         with workspace(settings, progress) as work:
+            tables = read_tables(entities, relations, old.facts["lang"], work)
             read = read_corpus(sources, work)
             if sources and not (read.links or read.subjects or read.entities):
                 raise KgembError(f"The {read.documents:,} documents to add have no mention with an `entity`.")
             return absorb(old, read, read.shards, tables, work, move_mentioned=False)
 
-    return rewrite(store, change, threads)
+    return rewrite(store, change, threads, memory)
 
 
 def absorb(
@@ -59,24 +60,21 @@ def absorb(
     work: Workspace,
     move_mentioned: bool,
 ) -> EntityStore:
-    knowledge = Knowledge([*corpus.entities, *tables.entities], tables.triples, corpus.redirects)
+    knowledge = Knowledge([*corpus.entities, *tables.entities], tables.facts, corpus.redirects)
     store = with_patterns(with_corpus(old, shards, knowledge, work), shards, corpus.redirects, work)
     work.executor.release()
-    labels, mentioned, described = (
-        Labels(corpus.redirects),
-        set[str](),
-        [entity.id for entity in knowledge.entities],
-    )
+    labels, mentioned = Labels(corpus.redirects), set[str]()
+    described = {entity.id for entity in knowledge.entities}
     for shard in shards:
-        documents: list[Document] = shard.documents(work.folder)
+        documents = shard.documents(work.folder)
         mentioned.update(labels_in(documents))
-        described += [document.entity for document in documents if document.entity]
+        described.update(document.entity for document in documents if document.entity)
 
     def rows(ids: Iterable[str]) -> np.ndarray:
         found = np.array(list(labels.rows(store, ids).values()), np.int64)
         return np.union1d(found[found >= 0], np.arange(len(old), len(store)))
 
-    touched = rows([*mentioned, *(end for triple in tables.triples for end in (triple.head, triple.tail))])
+    touched = rows([*mentioned, *tables.facts.ids])
     return refreshed(
         store, np.union1d(rows(described), touched[: None if move_mentioned else 0]), touched, work.settings
     )
@@ -89,7 +87,13 @@ def refreshed(store: EntityStore, moved: np.ndarray, touched: np.ndarray, settin
     return with_combined(folded, settings, np.union1d(moved, touched[np.any(gained, axis=0)]))
 
 
-def remove(store: Store, entities: str | Iterable[str], *, threads: int | None = None) -> EntityStore:
+def remove(
+    store: Store,
+    entities: str | Iterable[str],
+    *,
+    threads: int | None = None,
+    memory: str | int | None = None,
+) -> EntityStore:
     """Remove entities with their names, counts, vectors and facts, and return the store as it then is."""
     ids = [entities] if isinstance(entities, str) else list(entities)
 
@@ -98,12 +102,15 @@ def remove(store: Store, entities: str | Iterable[str], *, threads: int | None =
         target[_rows(old, ids)] = -1
         if (target < 0).all():
             raise KgembError("That would remove every entity. Delete the store's folder instead.")
-        return renumbered(old, target, settings)
+        with workspace(settings, show=False) as work:
+            return renumbered(old, target, work)
 
-    return rewrite(store, change, threads)
+    return rewrite(store, change, threads, memory)
 
 
-def merge(store: Store, duplicate: str, into: str, *, threads: int | None = None) -> EntityStore:
+def merge(
+    store: Store, duplicate: str, into: str, *, threads: int | None = None, memory: str | int | None = None
+) -> EntityStore:
     """Give all that is known of `duplicate` to the entity `into`, and remove `duplicate`."""
     if duplicate == into:
         raise KgembError(f'"{into}" cannot be merged into itself.')
@@ -111,10 +118,11 @@ def merge(store: Store, duplicate: str, into: str, *, threads: int | None = None
     def change(old: EntityStore, settings: Settings) -> EntityStore:
         target, (source, kept) = np.arange(len(old)), _rows(old, [duplicate, into])
         target[source] = kept
-        merged = renumbered(old, target, settings)
-        return refreshed(merged, _rows(merged, [into]), np.empty(0, np.int64), settings)
+        with workspace(settings, show=False) as work:
+            merged = renumbered(old, target, work)
+            return refreshed(merged, _rows(merged, [into]), np.empty(0, np.int64), settings)
 
-    return rewrite(store, change, threads)
+    return rewrite(store, change, threads, memory)
 
 
 def _rows(store: EntityStore, ids: Sequence[str]) -> np.ndarray:

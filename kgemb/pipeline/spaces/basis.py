@@ -24,11 +24,16 @@ def summed_rows(store: EntityStore, sources: tuple[str, ...], rows: np.ndarray) 
 
 
 def sampled_blocks(
-    store: EntityStore, sources: tuple[str, ...], rows: np.ndarray, seed: int
+    store: EntityStore, sources: tuple[str, ...], rows: np.ndarray, seed: int, per_row: int = 0
 ) -> Iterator[sparse.csr_array]:
-    """`summed_rows` in blocks, with the fullest rows thinned as if less had been written about them."""
+    """`summed_rows` in blocks, with the fullest rows thinned as if less had been written about them.
+
+    The sample may have `per_row` cells for each row, on average, where that is more than the usual bound.
+    """
     terms, rng = [store.counts(source) for source in sources], np.random.default_rng(seed)
-    longest = _fair_share(np.sum([term.lengths(rows) for term in terms], axis=0), _MOST_CELLS)
+    longest = _fair_share(
+        np.sum([term.lengths(rows) for term in terms], axis=0), max(_MOST_CELLS, per_row * len(rows))
+    )
     for block in row_blocks(terms, rows) if len(rows) else [slice(0)]:
         matrix = summed_rows(store, sources, rows[block])
         lengths = np.diff(matrix.indptr)

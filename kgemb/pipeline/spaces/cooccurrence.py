@@ -23,6 +23,7 @@ from kgemb.pipeline.spaces.basis import (
     with_rows,
 )
 
+_EDGES_PER_NODE = 50
 _SOURCES = {
     "words": ("words", "pages", "profiles"),
     "graph": ("graph", "facts"),
@@ -90,7 +91,9 @@ def fit_graph(store: EntityStore, settings: Settings) -> EntityStore:
             store, "graph", settings.seed, lambda weights: ppmi.column_vectors(weights, **options)
         )
         return store if based is None else fold_graph(based, everyone, settings)
-    adjacency = restricted(summed_rows(store, _SOURCES["graph"], everyone), everyone)
+    # An edge that is thinned from a hub's row stays in the row of its other end.
+    blocks = sampled_blocks(store, _SOURCES["graph"], everyone, settings.seed, _EDGES_PER_NODE)
+    adjacency = sparse.vstack([restricted(block, everyone) for block in blocks], format="csr")
     if not adjacency.nnz:
         return store
     vectors = Vectors.of(unit(embed_graph(adjacency, **options)))

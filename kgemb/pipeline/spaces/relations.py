@@ -1,5 +1,8 @@
 """The relation space: ComplEx on the facts that have a relation."""
 
+from pathlib import Path
+from tempfile import gettempdir
+
 import numpy as np
 
 from kgemb.entity_store.facts import stored_facts
@@ -7,17 +10,17 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import Vectors, unit
 from kgemb.factorize import ComplEx, fold_in_entities
 from kgemb.factorize.complex_product import conjugate, query_vectors
+from kgemb.pipeline.facts import in_blocks, joined_facts, renumbered_facts
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.spaces.basis import spread
 
 
 def _typed_facts(store: EntityStore) -> tuple[np.ndarray, np.ndarray]:
     """The entities that have a fact with a relation, and those facts with entities numbered among them."""
-    facts = stored_facts(store)
-    facts = facts[facts[:, 1] >= 0]
-    members, local = np.unique(facts[:, ::2], return_inverse=True)
-    facts[:, ::2] = local.reshape(-1, 2)
-    return members, facts
+    has_role = store.counts("roles").total(np.arange(len(store))) > 0
+    typed = (block[block[:, 1] >= 0] for block in in_blocks(stored_facts(store)))
+    facts = joined_facts(renumbered_facts(typed, has_role.cumsum() - 1), Path(gettempdir()))
+    return np.flatnonzero(has_role), facts
 
 
 def fit_relations(store: EntityStore, settings: Settings) -> EntityStore:

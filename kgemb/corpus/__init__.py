@@ -6,7 +6,6 @@ from kgemb.corpus.entities import read_entities
 from kgemb.corpus.files import list_files
 from kgemb.corpus.records import Document, Entity, Mention, Redirect, Token, Triple
 from kgemb.corpus.relations import read_relations
-from kgemb.corpus.tables import Table, read_table
 from kgemb.corpus.titles import normalise_title, resolve_redirects
 
 __all__ = [
@@ -16,7 +15,6 @@ __all__ = [
     "Mention",
     "Redirect",
     "Rereadable",
-    "Table",
     "Token",
     "Triple",
     "as_document",
@@ -28,6 +26,5 @@ __all__ = [
     "read_entities",
     "read_labelled",
     "read_relations",
-    "read_table",
     "resolve_redirects",
 ]

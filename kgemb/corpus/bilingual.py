@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 from kgemb.corpus.files import format_of
 from kgemb.corpus.mediawiki import wiki_pieces
-from kgemb.corpus.problems import Tally
+from kgemb.corpus.problems import Tally, warn
 from kgemb.corpus.sources import parts_of
 from kgemb.corpus.tables import SEPARATORS, TABLE_FORMATS, scan_table
 from kgemb.corpus.titles import normalise_title, unescape
 from kgemb.corpus.values import as_text, clean_text, column_key
-from kgemb.corpus.wikidata import is_wikidata, item_entities
+from kgemb.corpus.wikidata import is_wikidata, item_entities, item_languages, item_page
 from kgemb.errors import KgembError
 
 _LANGUAGE_COLUMNS = ("lang", "language", "locale")
 _LANGUAGE_NAMES = {"en": "english", "fr": "french français", "es": "spanish español", "zh": "chinese 中文"}
+_INCOMPLETE = "left out a row with an empty cell."
 _PAGE_TITLE = re.compile(r"<title>([^<]*)")
 
 
@@ -32,22 +33,32 @@ class Title(NamedTuple):
 def read_titles(source: Any, lang: str, home: str, code: Callable[[str], str]) -> Iterator[Title]:
     """From tables, MediaWiki exports of either language, and Wikidata items. `code` tidies a language tag."""
     columns = ("title", "name", "label", *_headings(lang)), ("entity", "id", "entityid", *_headings(home))
+    incomplete, others, own = Tally(_INCOMPLETE), "", False
     for kind, place, part in parts_of(source, (*TABLE_FORMATS, ".xml"), "titles"):
         if isinstance(part, Path) and format_of(part) == ".xml":
             yield from _wiki_titles(part, lang, home)
         elif is_wikidata(part):
             yield from _item_titles(part, lang, home, code, place)
         else:
-            for name, entity, *tag in _rows(kind, place, part, columns, '"title" and "entity"', tagged=True):
+            roles = *columns, _LANGUAGE_COLUMNS
+            for name, entity, *tag in _rows(kind, place, part, roles, '"title" and "entity"', incomplete):
                 if not tag or code(tag[0]) == lang:
+                    own = True
                     yield Title(clean_text(name), (entity,))
+                else:
+                    others = others or f'{place}: no title is in "{lang}". The first is in "{tag[0][:40]}".'
+    incomplete.report()
+    if others and not own:
+        warn(f'{others} If that is no language, add a header that names "title" and "entity".')
 
 
 def read_dictionary(source: Any, lang: str, home: str) -> Iterator[Any]:
     """Pairs of a foreign word or phrase and one of its translations."""
     columns = (*_headings(lang), "word", "source", "foreign"), (*_headings(home), "translation", "target")
+    incomplete = Tally(_INCOMPLETE)
     for kind, place, part in parts_of(source, TABLE_FORMATS, "dictionaries"):
-        yield from map(tuple, _rows(kind, place, part, columns, f'"{lang}" and "{home}"', tagged=False))
+        yield from map(tuple, _rows(kind, place, part, columns, f'"{lang}" and "{home}"', incomplete))
+    incomplete.report()
 
 
 def _headings(code: str) -> list[str]:
@@ -56,13 +67,11 @@ def _headings(code: str) -> list[str]:
 
 
 def _rows(
-    kind: str, place: str, part: Any, columns: Sequence[Sequence[str]], wanted: str, tagged: bool
+    kind: str, place: str, part: Any, roles: Sequence[Sequence[str]], wanted: str, incomplete: Tally
 ) -> Iterator[list[str]]:
-    """The two columns, and after them the language where a `tagged` table has one."""
+    """The two columns, and after them the language where that is a role and the table has one."""
     if kind == "rdf":
         raise KgembError(f"{place}: RDF is not read here. Give a table with the columns {wanted}.")
-    roles = [*columns, _LANGUAGE_COLUMNS][: 2 + tagged]
-    incomplete = Tally("left out a row with an empty cell.")
     rows = (
         _table_rows(part, roles, wanted)
         if kind == "table"
@@ -73,7 +82,6 @@ def _rows(
             yield cells
         else:
             incomplete.add(where)
-    incomplete.report()
 
 
 def _named(names: Sequence[Any], roles: Sequence[Sequence[str]]) -> list[int] | None:
@@ -92,9 +100,7 @@ def _record(record: Any, roles: Sequence[Sequence[str]], place: str, wanted: str
 
 def _table_rows(source: Any, roles: Sequence[Sequence[str]], wanted: str) -> Iterator[tuple[str, list[str]]]:
     scan = scan_table(source, set(chain(*roles)), SEPARATORS + " ")
-    number, first = next(scan.rows, (0, []))
-    if not first:
-        raise KgembError(f"{scan.name}: the table is empty.")
+    number, first = scan.first_row()
     if columns := _named(first, roles):
         rows = scan.body(first)
     else:
@@ -127,13 +133,11 @@ def _item_titles(
     item: dict[str, Any], lang: str, home: str, code: Callable[[str], str], place: str
 ) -> Iterator[Title]:
     """The title of its page, or else its label, and then its other labels and aliases in every variant."""
-    try:
-        pages = {site: link["title"] for site, link in (item.get("sitelinks") or {}).items()}
-        tags = sorted({lang, *(tag for tag in item.get("labels") or () if code(tag) == lang)})
-    except (AttributeError, KeyError, TypeError) as error:
-        raise KgembError(f"{place}: not laid out as a Wikidata item is ({error!r}).") from error
+    tags = sorted({lang, *(tag for tag in item_languages(item, place) if code(tag) == lang)})
     entities = [entity for tag in tags for entity in item_entities(item, tag, place)]
-    names = [pages.get(f"{lang}wiki"), *(name for e in entities for name in (e.name, *e.aliases))]
-    ids = tuple(filter(None, (item.get("id"), pages.get(f"{home}wiki"))))
+    if not entities:  # A property.
+        return
+    names = [item_page(item, lang, place), *(name for e in entities for name in (e.name, *e.aliases))]
+    ids = tuple(filter(None, (entities[0].id, item_page(item, home, place))))
     for number, name in enumerate(dict.fromkeys(filter(None, names))):
         yield Title(name, ids, number > 0)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kgemb.corpus.bio_layout import TAG, Layout, find_layout
 from kgemb.corpus.files import format_of, read_lines
+from kgemb.corpus.limits import MAX_SENTENCE_WORDS
 from kgemb.corpus.pieces import Piece, document_piece
 from kgemb.corpus.records import Document, Mention
 from kgemb.errors import KgembError
@@ -52,7 +53,7 @@ def _sentences(path: Path, layout: Layout) -> Iterator[tuple[int, list[Row], str
         if tag and not comment and layout.sentence is not None and cells[layout.sentence]:
             another, sentence = cells[layout.sentence] != sentence, cells[layout.sentence]
         else:
-            another = len(rows) > _LONG_SENTENCE and rows[-1][:2] in ((".", "O"), ("。", "O"))
+            another = len(rows) > _LONG_SENTENCE and _may_end(rows)
         if rows and (ends or another):
             yield opened, rows, text
             rows, text = [], ""
@@ -71,6 +72,12 @@ def _sentences(path: Path, layout: Layout) -> Iterator[tuple[int, list[Row], str
             rows.append((word, tag[0][0].upper(), kind))
     if rows:
         yield opened, rows, text
+
+
+def _may_end(rows: list[Row]) -> bool:
+    """Where a file has no blank lines: at a full stop, and failing that between any two mentions."""
+    word, letter, _ = rows[-1]
+    return letter == "O" and (word in (".", "。") or len(rows) >= MAX_SENTENCE_WORDS)
 
 
 def _tags_a_blank(cells: list[str]) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kgemb.corpus.files import read_lines
 
 TAG = re.compile(r"O|([BIMESLU])[-_](\S.*)|[BI]", re.IGNORECASE)
-_SAMPLE_LINES, _MOST = 3000, 0.7
+_SAMPLE_LINES, _MOST, _MOST_COLUMNS = 3000, 0.7, 100
 _NUMBER = re.compile(r"(\d[\d.:-]*)?")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _WORD_HEADER = re.compile(r"(word|token|form|text)s?", re.IGNORECASE)
@@ -57,7 +57,7 @@ def _layout(lines: list[str], parted: Layout) -> Layout | None:
     filled = [(number, cells) for number, cells in split if cells and "-DOCSTART-" not in cells]
     width = max(Counter(len(cells) for _, cells in filled).most_common(1), default=(0,))[0]
     rows = [(number, cells) for number, cells in filled if len(cells) == width]
-    if width < 2 or len(rows) < _MOST * len(filled):
+    if not 2 <= width <= _MOST_COLUMNS or len(rows) < _MOST * len(filled):
         return None
     columns = list(zip(*(cells for _, cells in rows), strict=True))
     tagged = [n for n in range(width) if _mostly(TAG, columns[n])]

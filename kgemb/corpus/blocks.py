@@ -15,6 +15,7 @@ from kgemb.corpus.jsonl import JSON_FORMATS, json_texts
 from kgemb.corpus.limits import MAX_DOCUMENT_CHARS
 from kgemb.corpus.mediawiki import wiki_pieces
 from kgemb.corpus.pieces import Piece, Record, document_piece
+from kgemb.corpus.problems import warn
 from kgemb.corpus.records import Document
 from kgemb.errors import KgembError
 
@@ -104,6 +105,8 @@ def _text_file(path: Path, document_id: str) -> Piece:
                 f"{path}: a text file is one document, of {MAX_DOCUMENT_CHARS:,} characters at most. "
                 "Split it into files, or write JSON Lines."
             )
+    if lines and lines[0].startswith('{"') and '"text":' in lines[0]:
+        warn(f"{path}: read as one plain text, though it looks like JSON Lines. If so, name it *.jsonl.")
     return document_piece(Document("".join(lines), id=document_id), str(path))
 
 

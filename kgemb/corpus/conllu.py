@@ -11,6 +11,7 @@ from kgemb.corpus.documents import as_document
 from kgemb.corpus.files import read_lines
 from kgemb.corpus.limits import MAX_OPEN_MENTIONS, MAX_RECORD_CHARS
 from kgemb.corpus.pieces import Piece
+from kgemb.corpus.problems import warn
 from kgemb.corpus.records import Document, Mention, Token
 from kgemb.corpus.titles import normalise_title
 from kgemb.errors import KgembError
@@ -24,14 +25,14 @@ _DEFAULT_FIELDS = "eid-etype-head-other"
 def conllu_pieces(path: Path) -> Iterator[Piece]:
     """A piece for each `# newdoc`, and for each sentence that comes before the first of them."""
     lines: list[tuple[int, str]] = []
-    fields, in_document, has_words, chars = _DEFAULT_FIELDS, False, False, 0
+    fields, in_document, has_words, chars, empty = _DEFAULT_FIELDS, False, False, 0, True
     for number, line in enumerate(read_lines(path), 1):
         line = line.strip()
         comment = _COMMENT.match(line)
         starts_document = comment is not None and comment[1] == "newdoc"
         if has_words and (starts_document or not (line or in_document)):
             yield Piece(_decode, (fields, lines), chars, f"{path}, document at line {lines[0][0]}")
-            lines, has_words, chars = [], False, 0
+            lines, has_words, chars, empty = [], False, 0, False
         if comment and comment[1] == "global.Entity":
             fields = comment[2].strip()
         in_document |= starts_document
@@ -40,9 +41,14 @@ def conllu_pieces(path: Path) -> Iterator[Piece]:
             lines.append((number, line))
         chars += len(line) + 1
         if chars > MAX_RECORD_CHARS:
-            raise KgembError(f'{path}, line {number}: the document is too long. Split it with "# newdoc".')
+            raise KgembError(
+                f"{path}, line {number}: a treebank document may have {MAX_RECORD_CHARS:,} characters "
+                'at most. Split it with "# newdoc".'
+            )
     if has_words:
         yield Piece(_decode, (fields, lines), chars, f"{path}, document at line {lines[0][0]}")
+    elif empty:
+        warn(f"{path}: the file holds no words.")
 
 
 def _decode(raw: tuple[str, list[tuple[int, str]]]) -> Iterator[Document]:
@@ -161,12 +167,14 @@ class _Builder:
         if unclosed := [group for group, spans in self.open_spans.items() if spans]:
             raise KgembError(f"entity {unclosed[0]} is opened and never closed.")
         spans = [span for span in self.spans if span.start < span.end]
+        mentions = [self._mention(span) for span in spans]
+        trees = [tree for tree in self.trees if tree]
+        text = "".join(self.parts)
+        document = as_document(Document(text, id=self.id, mentions=mentions or None, trees=trees))
         # Of "Ann and Acme" and "Ann", which share a head, the shorter comes last and sets its type.
         for span in sorted(spans, key=lambda span: span.start - span.end):
             self._mark_head(span)
-        mentions = [self._mention(span) for span in spans]
-        trees = [tree for tree in self.trees if tree]
-        return as_document(Document("".join(self.parts), id=self.id, mentions=mentions or None, trees=trees))
+        return document
 
     def _mark_head(self, span: _Span) -> None:
         for index in range(span.start, span.end):

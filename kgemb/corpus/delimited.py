@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +15,8 @@ from kgemb.errors import KgembError
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 SAMPLE_ROWS = 200
 _DECLARED = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the separator.
+_LONG_CELL = f"a cell may have {MAX_DOCUMENT_CHARS:,} characters at most. Is a quote left open?"
+_NEEDED_QUOTE = re.compile(r'(?:^|\t)"[^"\t\r\n,;]*+(?:[\t\r\n,;]|"")')
 
 
 def read_delimited(path: Path, expected: Collection[str], separators: str) -> tuple[str, Iterator[Row]]:
@@ -29,7 +31,10 @@ def read_delimited(path: Path, expected: Collection[str], separators: str) -> tu
         return declared[1], islice(_rows(path, declared[1]), 1, None)
     if format_of(path) == ".csv":
         separators = "," + separators  # The first of equals wins.
-    delimiter = max(separators, key=lambda separator: _fit(sample, separator, expected))
+    try:
+        delimiter = max(separators, key=lambda separator: _fit(sample, separator, expected))
+    except csv.Error as error:
+        raise KgembError(f"{path}: {_LONG_CELL}") from error
     return delimiter, _rows(path, delimiter)
 
 
@@ -61,8 +66,10 @@ def _rows(path: Path, delimiter: str) -> Iterator[Row]:
 
 def _quoted_rows(lines: Iterable[str], delimiter: str, path: Path, first: int) -> Iterator[Row]:
     if delimiter not in " \t":  # Lenient parsing would hide an unclosed quote, so padding is removed first.
-        padding = re.compile(rf'(?<=") +(?={re.escape(delimiter)}|[\r\n]*\Z)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
+        mark = re.escape(delimiter)
+        # An even run of quotes closes no cell, unless it is an empty one.
+        padding = re.compile(rf'((?<!")(?:"")*+"|(?:^|{mark}) *+"") ++(?={mark}|[\r\n]*\Z)')
+        lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = first
     try:
@@ -78,10 +85,8 @@ def _quoted_rows(lines: Iterable[str], delimiter: str, path: Path, first: int) -
 
 def _uses_quoting(path: Path) -> bool:
     """Spreadsheets quote the cells of a TSV file. Scripts do not, and their ids may begin with a quote."""
-    needed = next(read_lines(path)).startswith('"')
     try:
-        for cells in csv.reader(read_lines(path), delimiter="\t", strict=True):
-            needed = needed or any(mark in cell for cell in cells for mark in '\t\n",;')
+        deque(csv.reader(read_lines(path), delimiter="\t", strict=True), maxlen=0)
     except csv.Error:
         return False
-    return needed
+    return next(read_lines(path)).startswith('"') or any(map(_NEEDED_QUOTE.search, read_lines(path)))

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from kgemb.corpus.jsonl import decode_json
-from kgemb.corpus.limits import MAX_DOCUMENT_CHARS, MAX_MENTIONS
+from kgemb.corpus.limits import MAX_DOCUMENT_CHARS, MAX_MENTIONS, MAX_OVERLAP, MAX_SENTENCE_WORDS
 from kgemb.corpus.records import Document, Mention, Token
 from kgemb.corpus.values import as_text
 from kgemb.errors import KgembError
@@ -101,9 +101,17 @@ def _check_mentions(mentions: list[Mention], length: int) -> None:
                 f'mention {number} has an empty "entity". Write null for one that is in no knowledge base, '
                 "or leave the field out."
             )
+    covered = sum(mention.end - mention.start for mention in mentions)
+    if covered > MAX_OVERLAP * (length + len(mentions)):
+        raise KgembError(
+            f"the mentions cover the text {covered // length:,} times over, and may do so {MAX_OVERLAP} "
+            "times at most. Check their offsets, or leave out the longest."
+        )
 
 
 def _check_tree(tree: list[Token], number: int, length: int) -> None:
+    if len(tree) > MAX_SENTENCE_WORDS:
+        raise KgembError(f"sentence {number} may have {MAX_SENTENCE_WORDS:,} words at most. Split it.")
     if not all(0 <= token.start <= token.end <= length and 0 <= token.head < len(tree) for token in tree):
         raise KgembError(f"sentence {number} has a word outside the text or a head outside the sentence.")
     # Each round doubles the steps climbed, so that every word ends at a root unless there is a cycle.

@@ -12,7 +12,7 @@ from kgemb.corpus.problems import Tally, warn
 from kgemb.corpus.rdf import rdf_entities
 from kgemb.corpus.records import Entity
 from kgemb.corpus.sources import parts_of
-from kgemb.corpus.tables import TABLE_FORMATS, read_table
+from kgemb.corpus.tables import TABLE_FORMATS, scan_table
 from kgemb.corpus.values import as_text, clean_text, column_key
 from kgemb.corpus.wikidata import is_wikidata, item_entities
 from kgemb.errors import KgembError
@@ -42,6 +42,7 @@ def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
     Rows that share an id are merged, with a warning. `lang` picks among Wikidata's and RDF's labels.
     """
     entities: dict[str, Entity] = {}
+    merged: set[str] = set()
     repeated = Tally("this id came before; merged the rows, and the first one's values win.")
     unnamed = Tally("left out a row that has no id.")
     for place, entity in _placed(source, lang):
@@ -50,12 +51,13 @@ def read_entities(source: Any, lang: str = "en") -> Iterator[Entity]:
             unnamed.add(place)
         elif entity.id in entities:
             repeated.add(_named(place, entity.id))
-            entities[entity.id] = _merged(entities[entity.id], entity)
+            _absorb(entities[entity.id], entity)
+            merged.add(entity.id)
         else:
             entities[entity.id] = entity
     repeated.report()
     unnamed.report()
-    yield from entities.values()
+    yield from (_tidied(entity) if entity.id in merged else entity for entity in entities.values())
 
 
 def _named(place: str, entity: str) -> str:
@@ -76,13 +78,15 @@ def _check_numbers(entity: Entity, place: str) -> None:
         setattr(entity, field, None)  # NaN is how pandas marks a missing number.
 
 
-def _merged(first: Entity, later: Entity) -> Entity:
-    values = {field: getattr(later, field) for field in _FIELDS if getattr(first, field) in (None, "")}
-    other_name = [later.name] if first.name and later.name and later.name != first.name else []
-    aliases = clean_list([*first.aliases, *other_name, *later.aliases])
-    return msgspec.structs.replace(
-        first, **values, aliases=aliases, types=clean_list(first.types + later.types)
-    )
+def _absorb(first: Entity, later: Entity) -> None:
+    """The lists keep their repeats: removing them for each row would take quadratic time."""
+    if first.name and later.name and later.name != first.name:
+        first.aliases.append(later.name)
+    first.aliases += later.aliases
+    first.types += later.types
+    for field in _FIELDS:
+        if getattr(first, field) in (None, ""):
+            setattr(first, field, getattr(later, field))
 
 
 def _placed(source: Any, lang: str) -> Iterator[Placed]:
@@ -121,32 +125,34 @@ def _columns_at(place: str, names: Iterable[Any]) -> dict[str, int]:
 
 
 def _from_table(source: Any, name: str) -> Iterator[Placed]:
-    table = read_table(source, [*_FIELDS, *_SYNONYMS])
-    columns = _columns_at(name, table.header)
-    if table.rows and _is_total(table.rows[-1], columns):
-        table.rows.pop()
-        warn(f"{table.places.pop()}: left out a last row of totals.")
-    if "name" not in columns and (
-        names := [x for x in table.header if column_key(x).endswith(_NAME_ENDINGS)]
-    ):
+    scan = scan_table(source, _FIELD_SET.union(_SYNONYMS))
+    _, header = scan.first_row()
+    columns = _columns_at(name, header)
+    cells: dict[str, list[str]] = {field: [] for field in columns}  # Other columns are not kept.
+    places = []
+    for number, row in scan.body(header):
+        places.append(scan.place(number))
+        for field, index in columns.items():
+            cells[field].append(row[index])
+    if places and _is_total({field: column[-1] for field, column in cells.items()}):
+        cells = {field: column[:-1] for field, column in cells.items()}
+        warn(f"{places.pop()}: left out a last row of totals.")
+    if "name" not in columns and (names := [x for x in header if column_key(x).endswith(_NAME_ENDINGS)]):
         warn(f'{name}: no column is called "name", so the ids serve as names. Rename "{names[0]}" to use it.')
-    values: dict[str, list[Any]] = {}
-    for field, index in columns.items():
-        cells = [row[index] for row in table.rows]
+    values: dict[str, list[Any]] = dict(cells)
+    for field, column in cells.items():
         if field in _LISTS:
-            values[field] = parse_lists(cells, field, table.places)
+            values[field] = parse_lists(column, field, places)
         elif field in _RANGES:
-            places = list(map(_named, table.places, (row[columns["id"]] for row in table.rows)))
-            values[field] = parse_numbers(cells, field, places, table.delimiter)
-        else:
-            values[field] = cells
-    for place, *row in zip(table.places, *values.values(), strict=True):
+            named = list(map(_named, places, cells["id"]))
+            values[field] = parse_numbers(column, field, named, scan.delimiter)
+    for place, *row in zip(places, *values.values(), strict=True):
         yield place, _tidied(Entity(**dict(zip(values, row, strict=True))))
 
 
-def _is_total(row: list[str], columns: Mapping[str, int]) -> bool:
-    texts = [row[index] for field, index in columns.items() if field not in _RANGES and row[index]]
-    return len(texts) == 1 and len(columns) > 1 and column_key(texts[0]) in _TOTALS
+def _is_total(row: Mapping[str, str]) -> bool:
+    texts = [cell for field, cell in row.items() if field not in _RANGES and cell]
+    return len(texts) == 1 and len(row) > 1 and column_key(texts[0]) in _TOTALS
 
 
 def _from_record(record: Any, place: str) -> Entity:
@@ -181,7 +187,9 @@ def _from_loose_record(record: Mapping[str, Any], place: str) -> Entity:
     for field, index in columns.items():
         value = given[index]
         is_list = isinstance(value, list | tuple)
-        if isinstance(value, dict) or (is_list and (field not in _LISTS or dict in map(type, value))):
+        if isinstance(value, dict) or (
+            is_list and (field not in _LISTS or {dict, list} & set(map(type, value)))
+        ):
             raise KgembError(
                 f'{place}: "{field}" must be {"a list of texts" if field in _LISTS else "one value"}.'
             )

@@ -97,20 +97,20 @@ def open_bytes(path: Path) -> Iterator[Any]:
         yield stream
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, each with the line end that it has there."""
+def read_lines(path: Path, cut: int | None = None) -> Iterator[str]:
+    """The lines of a UTF-8 file, each with the line end that it has there. One over `cut` comes in parts."""
     number = 1
     with open_bytes(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
         try:
-            while line := text.readline(MAX_RECORD_CHARS):
+            while line := text.readline(cut or MAX_RECORD_CHARS):
                 if len(line) == MAX_RECORD_CHARS:
                     raise KgembError(
                         f"{name_of(path)}, line {number}: a line may have {MAX_RECORD_CHARS:,} characters "
                         "at most. Write one record a line."
                     )
                 yield line
-                number += 1
+                number += len(line) != cut
         except UnicodeDecodeError as error:
             number += error.object.count(b"\n", 0, error.start)
             raise KgembError(

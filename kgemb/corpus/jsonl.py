@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON files that hold one array of records."""
+"""JSON Lines, and JSON files that hold an array of records."""
 
 import re
 from collections.abc import Iterator
@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 
 from kgemb.corpus.files import STDIN, format_of, name_of, read_lines
-from kgemb.corpus.limits import MAX_RECORD_CHARS
+from kgemb.corpus.json_array import TOO_DEEP, array_texts
 from kgemb.corpus.problems import warn
 from kgemb.errors import KgembError
 
 JSON_FORMATS = (".json", ".jsonl", ".ndjson")
+_SAMPLE_LINES, _SAMPLE_CHARS = 3, 8_000_000
 
 
 def decode_json(text: str) -> Any:
@@ -26,21 +27,18 @@ def decode_json(text: str) -> Any:
             cause += f" in {near!r}"
         raise KgembError(f"broken JSON: {cause}. Write one whole JSON object on each line.") from error
     except RecursionError as error:
-        raise KgembError("the JSON is nested too deeply.") from error
+        raise KgembError(TOO_DEEP) from error
 
 
 def json_texts(path: Path) -> Iterator[tuple[str, str]]:
     """The place and the undecoded text of each record."""
-    name = name_of(path)
-    if format_of(path) == ".json" and not _has_a_record_a_line(path):
-        for number, record in enumerate(_whole_file(path), 1):
-            yield f"{name}, record {number}", msgspec.json.encode(record).decode()
-        return
-    empty = True
-    for number, line in enumerate(read_lines(path), 1):
-        if text := _bare(line):
+    name, empty = name_of(path), True
+    by_line = format_of(path) != ".json" or _has_a_record_a_line(path)
+    unit, texts = ("line", map(_bare, read_lines(path))) if by_line else ("record", array_texts(path))
+    for number, text in enumerate(texts, 1):
+        if text:
             empty = False
-            yield f"{name}, line {number}", text
+            yield f"{name}, {unit} {number}", text
     if empty and path != STDIN:
         warn(f"{name}: the file holds no records.")
 
@@ -48,26 +46,18 @@ def json_texts(path: Path) -> Iterator[tuple[str, str]]:
 def _bare(line: str) -> str:
     """A line without what surrounds a record in an array laid out as Wikidata's dumps are."""
     text = line.strip().lstrip("\ufeff").removesuffix(",")  # Joined files have a mark at each joint.
+    if text.startswith("{"):
+        return text.removesuffix("]") if text.endswith("}]") else text
     return "" if text in ("[", "]") else text
 
 
 def _has_a_record_a_line(path: Path) -> bool:
-    first = "".join(islice(filter(None, map(_bare, read_lines(path))), 1))
-    return not first or (first.startswith("{") and first.endswith("}"))
-
-
-def _whole_file(path: Path) -> list[Any]:
-    lines, size = [], 0
-    for line in read_lines(path):
-        lines.append(line)
-        size += len(line)
-        if size > MAX_RECORD_CHARS:
-            raise KgembError(f"{path}: too long for one JSON value. Write one record a line.")
+    """Such a file is cut into records without parsing it, which is much faster."""
+    lines = islice(filter(None, map(_bare, read_lines(path, cut=_SAMPLE_CHARS))), _SAMPLE_LINES)
     try:
-        value = decode_json("".join(lines))
-    except KgembError as error:
-        raise KgembError(f"{path}: {error}") from error
-    return value if isinstance(value, list) else [value]
+        return all(line.startswith("{") and msgspec.json.decode(line, type=msgspec.Raw) for line in lines)
+    except (msgspec.DecodeError, RecursionError):
+        return False
 
 
 def json_values(path: Path) -> Iterator[tuple[str, Any]]:

@@ -28,6 +28,7 @@ _PAGE_END = b"</page>"
 _PAGE_START = re.compile(rb"<page[\s>]")
 _REDIRECT = re.compile(r"\s*+#redirect[^\[\n]{0,10}\s*+\[\[([^\[\]|]++)", re.I)
 _DISAMBIGUATION = re.compile(
+    r"(?!italic )"  # That one styles the title of an article.
     r"(?:.* )?(?:disambiguation|\w*disambig)(?:[ -]cleanup)?|dab|disamb|"
     r"(?:hn|geo|number|road|school|math)dis|[2-5]l[ac]|[2-5]cc|"
     r"homonymie|begriffsklärung|desambiguación|disambigua|消歧[义義]"
@@ -116,7 +117,8 @@ def _page_records(site: Site, xml: bytes) -> Iterator[Record]:
     namespace = page.findtext("ns")
     if not (site.is_article(title) if namespace is None else namespace.strip() == "0"):
         return
-    wikitext = page.findtext("revision[last()]/text", "")
+    revisions = page.findall("revision")  # The path "revision[last()]" takes quadratic time.
+    wikitext = revisions[-1].findtext("text", "") if revisions else ""
     if (target := _redirect_target(page, wikitext)) is not None:
         target = normalise_title(target.strip().removeprefix(":"), site.capitalise)
         yield Redirect(title, target if target and site.is_article(target) else None)

@@ -30,12 +30,13 @@ def rdf_entities(path: Path, lang: str) -> Iterator[Entity]:
     for subject, predicate, value in _statements(path):
         entity = entities.setdefault(subject, Entity(subject))
         if isinstance(value, NamedNode):
-            if _last_part(predicate) in _TYPE_PREDICATES and value.value not in entity.types:
+            if _last_part(predicate) in _TYPE_PREDICATES:
                 entity.types.append(value.value)
         elif (value.language or lang).partition("-")[0] in (lang.partition("-")[0], "mul"):
             _set_field(entity, _FIELDS.get(_last_part(predicate)), value.value.strip(), path)
     for entity in entities.values():
         entity.name = entity.name or unquote(_last_part(entity.id)).replace("_", " ") or None
+        entity.types = list(dict.fromkeys(entity.types))
         entity.aliases = [alias for alias in dict.fromkeys(entity.aliases) if alias != entity.name]
         yield entity
 

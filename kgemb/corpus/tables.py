@@ -4,7 +4,7 @@ import io
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,29 +18,25 @@ from kgemb.errors import KgembError
 _WORKBOOK_FORMATS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TABLE_FORMATS = (".csv", ".tsv", ".tab", ".txt", ".parquet", *_WORKBOOK_FORMATS)
 SEPARATORS = "\t,;|"
-
-
-@dataclass
-class Table:
-    """Trimmed text cells, each row as long as the header. `delimiter` is None unless it came from text."""
-
-    header: list[str]
-    rows: list[list[str]]
-    delimiter: str | None
-    places: list[str] = field(default_factory=list)  # Where each row stands, for messages.
+_PARQUET_ROWS, _PARQUET_BYTES = 1024, 1 << 20  # Read at once. A row group may be the whole file.
 
 
 @dataclass
 class TableScan:
-    """A table being read. `rows` starts at the header, or at the first data where there is none."""
+    """Trimmed text cells being read. `rows` starts at the header, or else at the first data."""
 
     name: str
-    delimiter: str | None
+    delimiter: str | None  # None unless it comes from text.
     rows: Iterator[Row]
     has_header: bool = False  # Known for certain, as in a frame.
 
     def place(self, number: int) -> str:
         return f"{self.name}, {'line' if self.delimiter else 'row'} {number}"
+
+    def first_row(self) -> Row:
+        for row in self.rows:
+            return row
+        raise KgembError(f"{self.name}: the table is empty.")
 
     def body(self, header: list[str]) -> Iterator[Row]:
         """The remaining rows, as wide as `header`."""
@@ -67,19 +63,6 @@ class TableScan:
 
 def is_frame(source: Any) -> bool:
     return hasattr(source, "columns") and (hasattr(source, "iter_rows") or hasattr(source, "itertuples"))
-
-
-def read_table(source: Any, expected: Collection[str] = ()) -> Table:
-    """A file or frame that has a header. Naming `expected` columns helps to find it beneath a title."""
-    scan = scan_table(source, {column_key(name) for name in expected})
-    _, header = next(scan.rows, (0, []))
-    if not header:
-        raise KgembError(f"{scan.name}: the table is empty.")
-    table = Table(header, [], scan.delimiter)
-    for number, cells in scan.body(header):
-        table.rows.append(cells)
-        table.places.append(scan.place(number))
-    return table
 
 
 def scan_table(source: Any, expected: Collection[str], separators: str = SEPARATORS) -> TableScan:
@@ -145,9 +128,9 @@ def _parquet_values(path: Path) -> Iterator[Iterable[Any]]:
 
     with open_bytes(path) as stream:
         try:
-            file = pyarrow.parquet.ParquetFile(stream)
+            file = pyarrow.parquet.ParquetFile(stream, buffer_size=_PARQUET_BYTES, pre_buffer=False)
             yield file.schema_arrow.names
-            for batch in file.iter_batches():
+            for batch in file.iter_batches(_PARQUET_ROWS, use_threads=False):
                 yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
         except pyarrow.ArrowException as error:
             raise KgembError(f"{path}: not a readable Parquet file: {error}") from error

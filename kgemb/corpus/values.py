@@ -20,7 +20,9 @@ def as_text(value: Any) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
     if isinstance(value, list | tuple):
-        return msgspec.json.encode([as_text(item) for item in value]).decode()
+        # JSON within JSON would double its backslashes at each level.
+        items = [str(item) if isinstance(item, list | tuple) else as_text(item) for item in value]
+        return msgspec.json.encode(items).decode()
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)

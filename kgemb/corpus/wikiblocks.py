@@ -91,4 +91,5 @@ def _visible_text(name: str, arguments: str) -> str:
     values = [value.strip() for value in given if not _NAMED.match(value)]
     if position is None:  # A quantity or a range, and its unit.
         return " ".join(values[: 4 if _RANGE_WORDS.intersection(values[1:2]) else 2])
-    return values[position] if values else ""
+    # Where the text comes last, a lone argument is the code of its language.
+    return values[position] if len(values) > abs(position) else ""

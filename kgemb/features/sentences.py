@@ -62,7 +62,7 @@ def mention_patterns(
     documents: Sequence[Document], tokens: Tokens, spans: Spans, parse: Callable[[list[str]], Trees] | None
 ) -> MentionPatterns:
     """A document's own trees are used where it has them. The rest are parsed, or skipped with no parser."""
-    has_trees = np.array([bool(document.trees) for document in documents], bool)[spans.document]
+    has_trees = np.array([any(document.trees or ()) for document in documents], bool)[spans.document]
     batches, mentions = [], [np.empty(0, np.int64)]
     for own in (True, False):
         chosen = np.flatnonzero((has_trees == own) & (spans.stop > spans.first))

@@ -62,3 +62,13 @@ def test_faults_are_named(tmp_path):
         titles(tmp_path / "ragged.tsv", "a\tb\nc\td\ne\tf\tg\n")
     with pytest.warns(KgembWarning, match="line 3: left out a row with an empty cell"):
         assert len(titles(tmp_path / "gap.tsv", "a\tb\nc\td\ne\t\n")) == 2
+
+
+def test_a_third_column_that_is_no_language_is_pointed_out(tmp_path):
+    with pytest.warns(KgembWarning, match='no title is in "fr". The first is in "Londres"'):
+        assert titles(tmp_path / "titles.tsv", "Londres\tLondon\tchecked\n") == []
+
+
+def test_incomplete_records_give_one_warning():
+    with pytest.warns(KgembWarning, match="and 1 more"):
+        assert list(read_dictionary([("a", ""), ("mer", "sea"), ("", "b")], "fr", "en")) == [("mer", "sea")]

@@ -1,7 +1,7 @@
 import pytest
 
 from kgemb.corpus import read_documents
-from kgemb.errors import KgembError
+from kgemb.errors import KgembError, KgembWarning
 
 
 def treebank(text):
@@ -87,3 +87,8 @@ def test_mentions_have_their_class_and_may_not_nest_without_end(tmp_path):
     path.write_text(path.read_text().replace("(e1-person)", "(e1-person" * 1001))
     with pytest.raises(KgembError, match="inside 1,000 others"):
         list(read_documents(path))
+
+
+def test_a_file_without_words_is_pointed_out(write):
+    with pytest.warns(KgembWarning, match="holds no words"):
+        assert not list(read_documents(write("t.conllu", "# newdoc\n")))

@@ -172,3 +172,8 @@ def test_offsets_count_code_points_of_any_text(before, name, after, escaped):
     (document,) = decode_document(line)
     (mention,) = document.mentions
     assert document.text[mention.start : mention.end] == mention.entity == name
+
+
+def test_json_lines_named_as_text_are_pointed_out(write):
+    with pytest.warns(KgembWarning, match="looks like JSON Lines"):
+        assert [document.text for document in read_documents(write("c.jsonl.txt", LINES))] == [LINES]

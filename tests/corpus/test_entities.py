@@ -8,7 +8,8 @@ import pandas
 import polars
 import pytest
 
-from kgemb.corpus import Entity, read_entities, read_table
+from kgemb.corpus import Entity, read_entities
+from kgemb.corpus.tables import scan_table
 from kgemb.errors import KgembError, KgembWarning
 
 ENTITIES = [
@@ -166,7 +167,37 @@ def test_text_stored_as_bytes_is_decoded():
 def test_any_table_is_found_beneath_its_title(write):
     path = write("t.csv", 'Orders;;\n\nwho;what;n\nAnn;"a;\nb";1\nBo;;2\n')
     with pytest.warns(KgembWarning, match='from "Orders"'):
-        table = read_table(path)
-    assert (table.header, table.delimiter) == (["who", "what", "n"], ";")
-    assert table.rows == [["Ann", "a;\nb", "1"], ["Bo", "", "2"]]
-    assert table.places == [f"{path}, line 4", f"{path}, line 6"]
+        scan = scan_table(path, ())
+    _, header = scan.first_row()
+    assert (header, scan.delimiter) == (["who", "what", "n"], ";")
+    assert list(scan.body(header)) == [(4, ["Ann", "a;\nb", "1"]), (6, ["Bo", "", "2"])]
+
+
+def test_a_bare_tsv_keeps_a_quoted_title_beside_a_comma(write):
+    path = write("e.tsv", 'id\tname\n"Heroes"\tHeroes\nParis, Texas\tParis\n')
+    assert [entity.id for entity in read_entities(path)] == ['"Heroes"', "Paris, Texas"]
+
+
+def test_padding_is_removed_outside_quoted_cells_only(write):
+    path = write("e.csv", 'id,name,description\n"a ""b"" , c" ,"" ,"d""" \n')
+    assert list(read_entities(path)) == [Entity('a "b" , c', description='d"')]
+
+
+def test_a_cell_over_the_limit_is_refused_by_name(write):
+    with pytest.raises(KgembError, match="a cell may have 10,000,000 characters"):
+        list(read_entities(write("e.csv", "id,name\na," + "x" * 10_000_001)))
+
+
+def test_a_row_for_each_of_many_aliases():
+    # At this size, tidying the list for each row would take minutes.
+    with pytest.warns(KgembWarning, match="came before"):
+        (entity,) = read_entities({"id": "a", "aliases": [str(n // 2)]} for n in range(60_000))
+    assert entity.aliases == list(map(str, range(30_000)))
+
+
+def test_nested_lists_do_not_grow(write):
+    nested = "[" * 100 + '"x"' + "]" * 100
+    with pytest.raises(KgembError, match='"aliases" must be a list of texts'):
+        list(read_entities(write("e.jsonl", f'{{"id": "a", "aliases": {nested}}}')))
+    (entity,) = read_entities(write("e.tsv", f"id\taliases\na\t{nested}\n"))
+    assert len(entity.aliases[0]) <= len(nested)

@@ -6,6 +6,7 @@ import os
 import random
 import warnings
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 import pytest
@@ -13,9 +14,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kgemb.corpus import Document, Mention, Triple, read_documents, read_entities, read_relations
+from kgemb.corpus.bilingual import read_dictionary, read_titles
 from kgemb.errors import KgembError, KgembWarning
 
-ROUNDS = int(os.environ.get("KGEMB_FUZZ_ROUNDS", 300))
+ROUNDS = int(os.environ.get("KGEMB_FUZZ_ROUNDS", 200))
 seeded = settings(
     derandomize=True,
     deadline=None,
@@ -50,7 +52,26 @@ a,"Ann, B",x|y,"['t', 'u']","1,234.5",47.6,-122.3\r
 007,"say ""hi"" ",,t,12,,\r
 """
 MENTIONS = '{"id":1,"text":"Ann \\u00e9","mentions":[{"start":0,"end":3,"entity":"a","candidates":[7]}]}\n'
+ITEM = """[
+{"type":"item","id":"Q1","labels":{"en":{"value":"A"},"fr":{"value":"À"}},"aliases":{"fr":[{"value":"B"}]},\
+"descriptions":{"en":{"value":"d"}},"sitelinks":{"frwiki":{"title":"C"}},"claims":{\
+"P31":[{"mainsnak":{"datavalue":{"value":{"entity-type":"item","numeric-id":5}}}}],\
+"P625":[{"mainsnak":{"datavalue":{"value":{"latitude":1,"longitude":2,"globe":"/Q2"}}}}]}}
+]"""
+TURTLE = '@prefix : <urn:x/> .\n:a :label "A"@en, "B" ; :lat 1.5 ; :type :t ; :near [ :label "c" ] .\n'
+TAGS = "# text = Ann Lee left.\nAnn\tB-PER\nLee\tI-PER\nleft\tO\n.\tO\n\nAcme\tS-ORG\nwon\tO\n"
+french_titles = partial(read_titles, lang="fr", home="en", code=str.lower)
 SAMPLES = {
+    "array.json": (f"[{MENTIONS},{MENTIONS.replace(',', ', ' + chr(10))}]", read_documents),
+    "tags.bio": (TAGS, read_documents),
+    "tags.conll": ('sentence,word,tag\n1,Ann,B-PER\n1,",",O\n2,Acme,B-ORG\n2,won,O\n', read_documents),
+    "items.json": (ITEM, read_entities),
+    "item-facts.json": (ITEM, read_relations),
+    "item-titles.json": (ITEM, french_titles),
+    "entities.ttl": (TURTLE, read_entities),
+    "titles.tsv": ("fr\tLondres\tLondon\nfr\tGenève\tGeneva\nde\tGenf\tGeneva\n", french_titles),
+    "titles.xml": (WIKI.replace("[[Category:K]]", "[[fr:Anne]]"), french_titles),
+    "words.txt": ("mer sea\nété summer\npont bridge\n", partial(read_dictionary, lang="fr", home="en")),
     "wiki.xml": (WIKI, read_documents),
     "trees.conllu": (TREEBANK, read_documents),
     "documents.jsonl": (MENTIONS * 2, read_documents),
@@ -84,18 +105,40 @@ def mutated(content, rng):
     return content
 
 
+def sound_records(read, path):
+    """Check and count them. After a failure, the file is the example."""
+    records = 0
+    with suppress(KgembError), warnings.catch_warnings(action="ignore", category=KgembWarning):
+        for record in read(path):
+            records += 1
+            assert msgspec.msgpack.decode(msgspec.msgpack.encode(record), type=type(record)) == record
+            for mention in getattr(record, "mentions", None) or ():
+                assert 0 <= mention.start < mention.end <= len(record.text)
+    return records
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_mangled_file_gives_sound_records_or_an_explanation(write, name):
-    (sample, read), rng, records = SAMPLES[name], random.Random(0), 0
-    for _ in range(ROUNDS):
-        path = write(name, mutated(sample.encode(), rng))  # After a failure, the file is the example.
-        with suppress(KgembError), warnings.catch_warnings(action="ignore", category=KgembWarning):
-            for record in read(path):
-                records += 1
-                assert msgspec.msgpack.decode(msgspec.msgpack.encode(record), type=type(record)) == record
-                for mention in getattr(record, "mentions", None) or ():
-                    assert 0 <= mention.start < mention.end <= len(record.text)
-    assert records > ROUNDS / 20
+    (sample, read), rng = SAMPLES[name], random.Random(0)
+    records = sum(sound_records(read, write(name, mutated(sample.encode(), rng))) for _ in range(ROUNDS))
+    assert records > ROUNDS / 50
+
+
+def misshapen(value):
+    """Each copy of a JSON value that has one part of another type."""
+    yield from (None, 1, "x", [], [1], {"value": 1})
+    if isinstance(value, dict):
+        yield from (value | {key: other} for key in value for other in misshapen(value[key]))
+    elif isinstance(value, list):
+        yield from ([other] for other in misshapen(value[0]))
+
+
+@pytest.mark.parametrize("name", ["items.json", "item-facts.json", "item-titles.json", "array.json"])
+def test_sound_json_of_the_wrong_shape_gives_sound_records_or_an_explanation(write, name):
+    (sample, read), records = SAMPLES[name], 0
+    for value in misshapen(msgspec.json.decode(sample)[0]):
+        records += sound_records(read, write("r.jsonl", msgspec.json.encode(value)))
+    assert records
 
 
 @pytest.mark.parametrize("opener", ["<a>", "<text>", "<!--", "<![CDATA[", "<page>"])

@@ -99,3 +99,8 @@ def test_a_real_dump_gives_clean_prose():
 def test_a_page_nested_beyond_the_limit_is_refused(write):
     with pytest.raises(KgembError, match="1,000,000 XML tags at most"):
         records(write("w.xml", HEADER + page("A", "a", "<a>" * 500_001 + "</a>" * 500_001) + "</mediawiki>"))
+
+
+def test_an_italic_title_makes_no_disambiguation_page(write):
+    page = "<page><title>A (B)</title><revision><text>{{Italic disambiguation}}C</text></revision></page>"
+    assert [d.text for d in read_documents(write("w.xml", f"<mediawiki>{page}</mediawiki>"))] == ["C"]

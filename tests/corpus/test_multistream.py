@@ -1,5 +1,7 @@
 import bz2
 import random
+import warnings
+from contextlib import suppress
 
 import pytest
 
@@ -63,3 +65,14 @@ def test_a_damaged_stream_is_never_skipped_in_silence(write, unpacked, recwarn, 
         assert "cut off" in str(recwarn.pop(KgembWarning).message)
     except KgembError as error:
         assert "w.xml.bz2" in str(error)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_mangled_dump_never_gives_other_pages_than_were_written(write, unpacked, seed):
+    rng, mangled = random.Random(seed), bytearray(DUMP)
+    at = rng.randrange(len(DUMP))
+    mangled[at : at + rng.choice([0, 1, 500])] = rng.choice([b"", b"\0", b"BZh91AY&SY", STREAMS[1][:99]])
+    with suppress(KgembError), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        read = texts(write("w.xml.bz2", bytes(mangled)), 3)
+        assert read == TEXTS or (caught and read == TEXTS[: len(read)])

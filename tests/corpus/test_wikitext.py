@@ -24,6 +24,7 @@ def links(article):
         ("a<ref name=x/> b<ref>[[C]]</ref><!-- [[D]] -->.", "a b.", []),
         ("a {{x|{{y|[[B]]}}}}b", "a b", []),
         ("{{nowrap|[[A|b]] c}} {{lang|fr|oui|italic=no}}", "b c oui", [("b", "A")]),
+        ("a {{lang|fr|{{x}}}} b", "a b", []),
         ("{{convert|5|to|9|km|mi}} long", "5 to 9 km long", []),
         ("a\n{|\n| [[B]]\n{|\n|c\n|}\n|}\nd<table><td>e</td></table>", "a\nd", []),
         ("a\nb\n\n== C ==\n* [[D]]\n## e\nf", "a b\nD\ne\nf", [("D", "D")]),

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgemb.corpus import Document
+from kgemb.corpus import Document, Mention
 from kgemb.features.cooccurrence import nearby
-from kgemb.features.sentences import MAX_SENTENCE_TOKENS, cut_sentences, sentence_starts
+from kgemb.features.sentences import MAX_SENTENCE_TOKENS, cut_sentences, mention_patterns, sentence_starts
+from kgemb.features.spans import Spans
 from kgemb.features.tokens import span_keys, tokenize, word_keys
 
 
@@ -72,3 +73,8 @@ def test_tokens_are_ordered_slices_that_do_not_depend_on_the_batch(strings):
         assert all(np.array_equal(left, right) for left, right in zip(own, alone, strict=True))
         bounds = np.stack([own.start, own.end], axis=1).ravel().tolist()
         assert [0, *bounds, len(string)] == sorted([0, *bounds, len(string)])
+
+
+def test_empty_trees_count_as_none():
+    documents, tokens = [Document("Ann", mentions=[Mention(0, 3)], trees=[[]])], tokenize(["Ann"])
+    assert not mention_patterns(documents, tokens, Spans.given(documents, tokens), None).batches

@@ -45,7 +45,7 @@ def _mined_words(store: EntityStore, row: int, k: int) -> list[Completion]:
     ]
 
 
-def column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarray, np.ndarray]:
+def _column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarray, np.ndarray]:
     """The "types" or "patterns" that the model knows, and their logits for this entity."""
     rows, vectors = np.array([row]), store.space(family)
     if not store.space("syntax").has(rows)[0]:
@@ -56,7 +56,7 @@ def column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarray
 
 
 def _features(store: EntityStore, row: int, family: str, k: int) -> list[Completion]:
-    columns, logits = column_logits(store, row, family)
+    columns, logits = _column_logits(store, row, family)
     cells = store.counts(family).take(np.array([row]))
     erased = store.lexicon(family).is_erased(columns)
     unseen = np.flatnonzero(~np.isin(columns, cells.indices) & ~erased)
@@ -78,7 +78,18 @@ def _features(store: EntityStore, row: int, family: str, k: int) -> list[Complet
 
 def answer(store: EntityStore, row: int, relation: str, reverse: bool, k: int) -> list[Completion]:
     """Up to `k` known answers to (entity, relation, ?) or its reverse, and then up to `k` inferred ones."""
-    number, facts = relation_number(store, relation), stored_facts(store)
+    return _answer(store, row, _facts_about(store, row), relation, reverse, k)
+
+
+def _facts_about(store: EntityStore, row: int) -> np.ndarray:
+    facts = stored_facts(store)
+    return facts[(facts[:, 0] == row) | (facts[:, 2] == row)]
+
+
+def _answer(
+    store: EntityStore, row: int, facts: np.ndarray, relation: str, reverse: bool, k: int
+) -> list[Completion]:
+    number = relation_number(store, relation)
     source, _, target = facts[facts[:, 1] == number].T[:: -1 if reverse else 1]
     seen = target[source == row]
     found = [
@@ -113,8 +124,11 @@ def _facts(store: EntityStore, row: int, k: int) -> list[Completion]:
         for role in np.argsort(-votes, kind="stable")[:_MOST_RELATIONS].tolist()
         if votes[role] > _PEERS / 2
     ]
+    facts = _facts_about(store, row)
     found = [
-        fact for role in asked for fact in answer(store, row, store.relations[role // 2], bool(role % 2), k)
+        fact
+        for role in asked
+        for fact in _answer(store, row, facts, store.relations[role // 2], bool(role % 2), k)
     ]
     inferred = sorted((fact for fact in found if not fact.seen), key=lambda fact: -fact.score)
     return sorted((fact for fact in found if fact.seen), key=lambda fact: fact.reverse)[:k] + inferred[:k]

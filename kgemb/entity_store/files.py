@@ -1,10 +1,12 @@
 """The store on disk: immutable files named by their checksum, and a manifest that is swapped in last."""
 
 import hashlib
+import math
 import mmap
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,64 +18,66 @@ import numpy as np
 import pyarrow as pa
 
 from kgemb.disk import MANIFEST, save_array, settle, sync_names
+from kgemb.entity_store.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    PartFile,
+    damaged,
+    listing_checksum,
+    read_manifest,
+)
 from kgemb.entity_store.mapping import releasable
 from kgemb.errors import KgembError
 
-FORMAT_VERSION = 1
 LOCK = "write.lock"
 _PART = re.compile(r"[0-9a-f]{32}\.(npy|arrow)")
 _UNFINISHED = "unfinished.tmp"
+_MOST_OPEN_FILES = 10_240  # As many as macOS grants.
 
 Parts = dict[str, np.ndarray | pa.Table]
 
 
-class PartFile(msgspec.Struct):
-    file: str
-    size: int
+def read_parts(path: Path, checked_bytes: float = 0) -> tuple[Parts, dict[str, Any]]:
+    """Map every file at once, so that a reader carries on when a later write deletes them.
 
-
-class _Version(msgspec.Struct):
-    """All that the manifests of every format have in common."""
-
-    kgemb_format: int
-
-
-class Manifest(_Version):
-    facts: dict[str, Any] = {}
-    parts: dict[str, PartFile] = {}
-    checksum: str | None = None
-
-    def own_checksum(self) -> str:
-        return hashlib.sha256(msgspec.json.encode((self.facts, self.parts))).hexdigest()[:32]
-
-
-def read_manifest(path: Path) -> Manifest:
-    folder = path.parent
-    if not path.is_file():
-        cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise KgembError(f"{folder} is not a kgemb store: {cause}. Make one with `kgemb build`.")
-    content = path.read_bytes()
-    try:
-        version = msgspec.json.decode(content, type=_Version).kgemb_format
-        if version <= FORMAT_VERSION:
-            return msgspec.json.decode(content, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise KgembError(f"{path} is damaged or not the manifest of a kgemb store: {error}.") from error
-    raise KgembError(
-        f"{folder} has store format {version}, and this kgemb reads up to format {FORMAT_VERSION}. "
-        "Upgrade kgemb."
-    )
-
-
-def read_parts(path: Path) -> tuple[Parts, dict[str, Any]]:
-    """Map every file at once, so that a reader carries on when a later write deletes them."""
+    The smallest files, `checked_bytes` in all, are also compared with the checksums in their names.
+    """
+    _allow_many_open_files()
     while True:
-        manifest = read_manifest(path)
+        manifest = read_manifest(path, checked=True)
         try:
-            return {name: _map(path.parent, part) for name, part in manifest.parts.items()}, manifest.facts
-        except (OSError, ValueError) as error:
+            parts = {name: _map(path.parent, part) for name, part in manifest.parts.items()}
+            _check_smallest(path.parent, manifest, checked_bytes)
+            return parts, manifest.facts
+        except (FileNotFoundError, ValueError) as error:
             if read_manifest(path) == manifest:  # Otherwise a writer came between; read its version.
-                raise KgembError(f"The store {path.parent} is damaged: {error}. Build it again.") from error
+                cause = f"{Path(error.filename).name} is missing" if isinstance(error, OSError) else error
+                raise damaged(path.parent, cause) from error
+
+
+def verify(folder: Path, manifest: str = MANIFEST) -> None:
+    """Read every file and compare it with the checksum in its name."""
+    read_parts(folder / manifest, math.inf)
+
+
+def _allow_many_open_files() -> None:
+    """Each map holds a descriptor. A store has some 250, and a shell grants 256 or 1,024 unless asked."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _MOST_OPEN_FILES:
+            wanted = hard if 0 <= hard < _MOST_OPEN_FILES else _MOST_OPEN_FILES
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _check_smallest(folder: Path, manifest: Manifest, most_bytes: float) -> None:
+    names = {(part.size, part.file): name for name, part in manifest.parts.items()}
+    for (size, file), name in sorted(names.items()):
+        if (most_bytes := most_bytes - size) < 0:
+            break
+        if checksum(folder / file) != Path(file).stem:
+            raise ValueError(f"{file} ({name}) fails its checksum")
 
 
 def _map(folder: Path, part: PartFile) -> np.ndarray | pa.Table:
@@ -83,14 +87,34 @@ def _map(folder: Path, part: PartFile) -> np.ndarray | pa.Table:
     if path.stat().st_size != part.size:
         raise ValueError(f"{part.file} has {path.stat().st_size} bytes, not {part.size}")
     try:
-        if path.suffix == ".arrow":
-            with path.open("rb") as file:
-                pages = releasable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            return pa.ipc.open_file(pa.py_buffer(pages)).read_all()
-        # Copy-on-write maps look writable, so Numba compiles one version of each kernel, not two.
-        array = np.lib.format.open_memmap(path, "c")
-    except (OSError, ValueError, TypeError, SyntaxError, TokenError, pa.ArrowException) as error:
+        return _map_table(path) if path.suffix == ".arrow" else _map_array(path, part.size)
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        OverflowError,
+        SyntaxError,
+        TokenError,
+        pa.ArrowException,
+    ) as error:
+        if getattr(error, "errno", None):  # The system's refusal, such as of permission, is no damage.
+            raise
         raise ValueError(f"{part.file} cannot be read ({error})") from error
+
+
+def _map_table(path: Path) -> pa.Table:
+    with path.open("rb") as file:
+        pages = releasable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    table = pa.ipc.open_file(pa.py_buffer(pages)).read_all()
+    table.validate()
+    return table
+
+
+def _map_array(path: Path, size: int) -> np.ndarray:
+    # Copy-on-write maps look writable, so Numba compiles one version of each kernel, not two.
+    array = np.lib.format.open_memmap(path, "c")
+    if array.offset + array.nbytes != size:
+        raise ValueError("its header does not fit its length")
     releasable(cast(mmap.mmap, array.base))
     return np.asarray(array)
 
@@ -100,10 +124,8 @@ def write_parts(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
     unfinished = path.with_name(_UNFINISHED)
     unfinished.unlink(missing_ok=True)
     try:
-        manifest = Manifest(
-            FORMAT_VERSION, facts, {name: _write(path.parent, p) for name, p in parts.items()}
-        )
-        manifest.checksum = manifest.own_checksum()
+        listed = {name: _write(path.parent, part) for name, part in parts.items()}
+        manifest = Manifest(FORMAT_VERSION, facts, listed, listing_checksum(facts, listed))
         unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
         sync_names(path.parent)
         settle(unfinished, path)
@@ -152,16 +174,6 @@ def _mapped_file(part: np.ndarray | pa.Table) -> Path | None:
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-def verify(folder: Path, manifest: str = MANIFEST) -> None:
-    """Read every file and compare it with the checksum in its name."""
-    listing = read_manifest(folder / manifest)
-    if listing.checksum not in (None, listing.own_checksum()):
-        raise KgembError(f"The store {folder} is damaged: {manifest} fails its checksum.")
-    for name, part in listing.parts.items():
-        if not (folder / part.file).is_file() or checksum(folder / part.file) != Path(part.file).stem:
-            raise KgembError(f"The store {folder} is damaged: {part.file} ({name}) fails its checksum.")
 
 
 def is_own_file(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgemb.entity_store.entities import Strings
-from kgemb.entity_store.vectors import Vectors, chunks, unit
+from kgemb.entity_store.vectors import Vectors, chunks, slots_of, unit
 
 INDEX_FROM = 100_000
 _QUERIES_AT_ONCE = 256
@@ -73,6 +73,11 @@ def _lists_for(rows: int) -> int:
     return int(2 * np.sqrt(rows))
 
 
+def _ranked(found: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    order = np.lexsort((found, -scores), axis=1)[:, :k]
+    return np.take_along_axis(found, order, axis=1), np.take_along_axis(scores, order, axis=1)
+
+
 class NeighborSearch:
     """The index covers the base segment of the vectors. The patch is small, and searched exactly."""
 
@@ -113,15 +118,17 @@ class NeighborSearch:
             top = np.argpartition(cosines, -min(k, len(rows)), axis=1)[:, -k:]
             found = np.hstack([found, rows[top]])
             scores = np.hstack([scores, np.take_along_axis(cosines, top, axis=1)])
-        order = np.lexsort((found, -scores), axis=1)[:, :k]
-        return np.take_along_axis(found, order, axis=1), np.take_along_axis(scores, order, axis=1)
+            if found.shape[1] > 4 * k:
+                found, scores = _ranked(found, scores, k)
+        return _ranked(found, scores, k)
 
     def _from_index(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         found = self._index.search(queries, 2 * k + _SPARE_HITS)[1]
-        hits = unit(self._vectors.take(found.ravel())).reshape(*found.shape, -1)
-        slots = self._vectors.slots[found]
-        current = (found >= 0) & (slots >= 0) & (slots < len(self._vectors.base))
-        return found, np.where(current, np.einsum("qr,qkr->qk", queries, hits), -np.inf)
+        cosines = np.empty(found.shape, np.float32)
+        for query, hits, out in zip(queries, found, cosines, strict=True):
+            np.einsum("r,kr->k", query, unit(self._vectors.take(hits)), out=out)
+        slots = slots_of(self._vectors.slots, found)
+        return found, np.where((slots >= 0) & (slots < len(self._vectors.base)), cosines, -np.inf)
 
     def _blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return ((chunk, unit(self._vectors.take(chunk))) for chunk in chunks(rows))

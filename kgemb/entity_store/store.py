@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 COMBINED = "combined"
 SPACES = (COMBINED, "syntax", "graph", "words", "relations", "pages")
+# Checksums of this many bytes take a few hundredths of a second. They cover a small store whole.
+_CHECKED_AT_OPEN = 16 << 20
 
 Group = TypeVar("Group")
 
@@ -41,7 +43,7 @@ class EntityStore:
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> "EntityStore":
-        return cls(*files.read_parts(Path(path) / files.MANIFEST), Path(path))
+        return cls(*files.read_parts(Path(path) / files.MANIFEST, _CHECKED_AT_OPEN), Path(path))
 
     def __len__(self) -> int:
         return len(self.entities)
@@ -89,6 +91,7 @@ class EntityStore:
         """The ids of the entities whose names are most like this one."""
         from kgemb.entity_store.lookup import similar_names
 
+        _check_k(k)
         return self.entities.ids.take(similar_names(self, name, k))
 
     def vectors(self, space: str = COMBINED) -> np.ndarray:
@@ -110,8 +113,9 @@ class EntityStore:
         type: str | None = None,
         exact: bool = False,
     ) -> list[list[Neighbor]]:
-        if k < 1:
-            raise KgembError(f"k must be at least 1, not {k}.")
+        _check_k(k)
+        if isinstance(entities, str):
+            raise KgembError("neighbors_many takes a list of entities. For one, call neighbors.")
         rows = np.array([self.row(entity) for entity in entities], np.int64)
         vectors, index = self.space(self._checked(space)), self.parts.get(f"index.{space}")
         search = self.cached(f"search.{space}", lambda: NeighborSearch(vectors, index, self.entities.ids))
@@ -123,8 +127,7 @@ class EntityStore:
         """The `k` likeliest types, patterns and facts; with `relation`, its tails (`reverse`: its heads)."""
         from kgemb.entity_store import completion
 
-        if k < 1:
-            raise KgembError(f"k must be at least 1, not {k}.")
+        _check_k(k)
         if relation is None:
             return completion.complete(self, self.row(entity), k)
         return completion.answer(self, self.row(entity), relation, reverse, k)
@@ -221,6 +224,11 @@ class EntityStore:
         finally:  # After a failure, this takes back the room that it used.
             files.sweep(folder, [manifest] if manifest.exists() else [])
         return EntityStore.open(folder)
+
+
+def _check_k(k: int) -> None:
+    if k < 1:
+        raise KgembError(f"k must be at least 1, not {k}.")
 
 
 def _belongs(part: str, names: Mapping[str, Any]) -> bool:

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from kgemb import EntityStore, KgembError
 from kgemb.corpus import Entity
 from kgemb.entity_store import files
 from kgemb.entity_store.entities import Entities, entity_table
+from kgemb.entity_store.manifest import listing_checksum
 from kgemb.entity_store.mapping import release_pages
 
 
@@ -44,20 +46,51 @@ def test_a_truncated_file_is_refused_by_name(own_store):
         EntityStore.open(own_store)
 
 
-def test_verify_finds_a_flipped_bit(own_store):
+def test_a_missing_file_is_refused_by_name(own_store):
+    (path := largest(own_store)).unlink()
+    with pytest.raises(KgembError, match=f"damaged: {path.name} is missing"):
+        EntityStore.open(own_store)
+
+
+def test_a_flipped_bit_is_found_at_open_in_a_small_store_and_by_verify_in_any(own_store, monkeypatch):
     files.verify(own_store)
     path = largest(own_store)
     content = bytearray(path.read_bytes())
     content[-1] ^= 1
     path.write_bytes(content)
-    with pytest.raises(KgembError, match="fails its checksum"):
+    with pytest.raises(KgembError, match=f"{path.name} .* fails its checksum"):
+        EntityStore.open(own_store)
+    monkeypatch.setattr("kgemb.entity_store.store._CHECKED_AT_OPEN", len(content))
+    EntityStore.open(own_store)
+    with pytest.raises(KgembError, match=f"{path.name} .* fails its checksum"):
         files.verify(own_store)
 
 
+def test_an_array_that_claims_fewer_rows_is_refused_without_its_checksum(own_store):
+    path = largest(own_store)
+    path.write_bytes(re.sub(rb"(?<='shape': \()\d", b" ", path.read_bytes(), count=1))
+    with pytest.raises(KgembError, match=f"damaged: {path.name} cannot be read"):
+        files.read_parts(own_store / files.MANIFEST)
+
+
 def test_a_manifest_cannot_point_outside_its_folder(own_store):
-    edit_manifest(own_store, lambda manifest: manifest["parts"]["entities.by_id"].update(file="../other.npy"))
+    def point_outside(manifest):
+        manifest["parts"]["entities.by_id"].update(file="../other.npy")
+        manifest.update(facts={}, checksum=listing_checksum({}, manifest["parts"]))
+
+    edit_manifest(own_store, point_outside)
     with pytest.raises(KgembError, match="not the name of a store file"):
         EntityStore.open(own_store)
+
+
+def test_a_store_opens_under_a_low_limit_of_open_files(example_store):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (100, limits[1]))
+    try:
+        assert len(EntityStore.open(example_store).parts) > 100
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 def test_an_open_store_outlives_a_write(own_store):
@@ -91,10 +124,17 @@ def test_a_newer_format_is_refused_whatever_its_manifest_looks_like(own_store):
         EntityStore.open(own_store)
 
 
-def test_verify_finds_a_changed_manifest(own_store):
-    edit_manifest(own_store, lambda manifest: manifest["facts"].update(words_seen=1))
+def test_a_changed_manifest_is_refused_and_a_new_build_replaces_it(own_store):
+    edit_manifest(own_store, lambda manifest: manifest["parts"].pop("names.reach"))
     with pytest.raises(KgembError, match=r"manifest\.json fails its checksum"):
-        files.verify(own_store)
+        EntityStore.open(own_store)
+    assert kgemb.build(out=own_store, entities=[{"id": "only"}]).ids == ["only"]
+
+
+def test_a_manifest_may_change_its_line_ends(own_store):
+    path = own_store / files.MANIFEST
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert "Seattle" in EntityStore.open(own_store)
 
 
 @pytest.mark.parametrize("suffix", ["npy", "arrow"])

@@ -15,7 +15,8 @@ def store(example_store):
 
 
 @pytest.mark.parametrize("space", ["combined", "syntax", "graph", "words", "relations"])
-def test_neighbours_equal_brute_force(store, space):
+def test_neighbours_equal_brute_force(store, space, monkeypatch):
+    monkeypatch.setattr("kgemb.entity_store.vectors.CHUNK_ROWS", 7)
     vectors = unit(store.vectors(space))
     cosines = vectors @ vectors[store.ids.index("Seattle")]
     expected = [store.ids[row] for row in np.argsort(-cosines)[1:6]]
@@ -45,6 +46,10 @@ def test_mistakes_get_a_way_out(store):
         store.vectors("colour")
     with pytest.raises(KgembError, match='Did you mean "located in"'):
         store.complete("Seattle", relation="locatedin")
+    with pytest.raises(KgembError, match="takes a list"):
+        store.neighbors_many("Seattle")
+    with pytest.raises(KgembError, match="at least 1"):
+        store.search("Seattle", -1)
     with pytest.raises(KgembError, match='the type "dragon"'):
         store.neighbors("Seattle", type="dragon")
 

@@ -1,24 +1,24 @@
 """The mentions of some documents with their candidates: what every signal scores."""
 
 import warnings
-from collections.abc import Callable, Hashable
-from functools import cache, cached_property
+from collections.abc import Hashable
+from functools import cached_property
 
 import numpy as np
 
-from kgemb.entity_store.names import KINDS
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
-from kgemb.entity_store.words import HINT_KINDS, Words
+from kgemb.entity_store.words import Words
 from kgemb.errors import KgembWarning
 from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import nearby, rank_in_group
 from kgemb.features.sentences import MentionPatterns
-from kgemb.features.spans import Spans, count_in, has_capital
-from kgemb.features.tokens import Tokens, span_keys, tokenize
+from kgemb.features.spans import Spans
+from kgemb.features.tokens import tokenize
 from kgemb.linker import candidates, coreference
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.detect import context_mentions
+from kgemb.linker.naming import like_names
 from kgemb.linker.products import dots
 from kgemb.linker.setting.anaphors import NO_ANAPHOR, Anaphors
 from kgemb.linker.setting.referents import Spelling
@@ -55,14 +55,13 @@ class CandidateBatch:
         )
         constraints = [constraints[index] for index in order.tolist()]
         surface = self.mention_surface = tokenize(self.spans.texts(text.documents))
-        self.anaphor = Anaphors.of(surface, text.wording).kind
+        self.anaphors = Anaphors.of(surface, text.wording)
+        points = self.anaphors.kind != NO_ANAPHOR
         # Where a text has a setting, what an anaphor points at is weighed later, and not ruled on here.
         apart: list[Hashable] = [*constraints]
-        for mention in np.flatnonzero(
-            (self.anaphor != NO_ANAPHOR) & setting.placed[self.spans.document]
-        ).tolist():
+        for mention in np.flatnonzero(points & setting.placed[self.spans.document]).tolist():
             apart[mention] = mention
-        self.clusters = coreference.resolve(text, self.spans, surface, apart, describer(self.store, surface))
+        self.clusters = coreference.resolve(text, self.spans, surface, apart)
         self.size = len(self.clusters.head)
         self.asked = np.zeros(self.size, bool)
         self.asked[self.clusters.of_mention[self.asked_mentions]] = True
@@ -74,7 +73,7 @@ class CandidateBatch:
             given.setdefault(int(cluster), np.empty(0, np.int64))  # With no antecedent it names nothing.
         self.cluster_section = self.section[self.clusters.head]
         self.cluster_document = self.spans.document[self.clusters.head]
-        self.is_anaphor = self.anaphor[self.clusters.head] != NO_ANAPHOR
+        self.is_anaphor = points[self.clusters.head]
         self.rank_in_cluster = rank_in_group(self.clusters.of_mention)
         # Set as ranking goes on: what it believes so far, and the patterns of the parsed mentions.
         self.beliefs: Beliefs | None = None
@@ -107,9 +106,9 @@ class CandidateBatch:
         return Spelling.of(self.store, self.mention_surface)
 
     @cached_property
-    def capitalised(self) -> np.ndarray:
-        surface = self.mention_surface
-        return count_in(has_capital(surface), surface.offsets[:-1], surface.offsets[1:]) > 0
+    def named(self) -> np.ndarray:
+        """Whether each mention is written like a name."""
+        return like_names(self.mention_surface)
 
     def narrow(self, pairs: candidates.Candidates) -> None:
         """Have the signals score just these pairs. Context is gathered only for clusters that have one."""
@@ -165,19 +164,3 @@ def _given_rows(store: EntityStore, constraints: list[frozenset[str] | None]) ->
         for cluster, constraint in enumerate(constraints)
         if constraint is not None
     }
-
-
-def describer(store: EntityStore, surface: Tokens) -> Callable[[int, int], bool]:
-    @cache
-    def kind_words(mention: int) -> set[int]:
-        """The words by which the store says what kind of thing this name's likeliest entity is."""
-        key = span_keys(
-            surface, surface.offsets[mention : mention + 1], surface.offsets[mention + 1 : mention + 2]
-        )[0]
-        uses = store.counts("names").take(store.lexicon("names").find(key))
-        if not uses.nnz:
-            return set()
-        hints = store.counts("hints").take(uses.indices[[uses.data.argmax()]] // KINDS).indices
-        return set(store.lexicon("words").keys[hints // HINT_KINDS].tolist())
-
-    return lambda mention, word: word in kind_words(mention)

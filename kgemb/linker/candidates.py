@@ -10,9 +10,7 @@ from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.store import EntityStore
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.tokens import Tokens, ranges
-from kgemb.linker.naming import FORM, NAME, PART, VARIANT, WAY_WEIGHTS, Rendered, look_up, strength
-
-__all__ = ["FORM", "NAME", "PART", "VARIANT", "Candidates", "gather", "strength"]
+from kgemb.linker.naming import PART, WAY_WEIGHTS, Rendered, look_up, strength
 
 MOST_BY_NAME, MOST_FOR_CONTEXT, _INHERITED = 24, 3, 3
 # The fields that say, for each pair, what put it forward.
@@ -37,6 +35,11 @@ class Candidates(NamedTuple):
     def sizes(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def keys(self) -> np.ndarray:
+        """Each pair as one number. These ascend."""
+        return (self.cluster << 32) + self.entity
+
     def where(self, pairs: np.ndarray) -> "Candidates":
         """Only these pairs, which ascend."""
         fields = {name: getattr(self, name)[pairs] for name in ("cluster", "entity", *EVIDENCE)}
@@ -48,9 +51,8 @@ class Candidates(NamedTuple):
 
     def find(self, cluster: np.ndarray, entity: np.ndarray) -> np.ndarray:
         """The number of each pair, or -1."""
-        keys, wanted = (self.cluster << 32) + self.entity, (cluster << 32) + entity
-        position = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        return np.where(keys[position] == wanted, position, -1)
+        position = _positions(self.keys, (cluster << 32) + entity)
+        return np.where(position < len(self.entity), position, -1)
 
     def readings(self) -> np.ndarray:
         """Which of the `rendered` readings put each pair forward."""
@@ -66,7 +68,7 @@ class Candidates(NamedTuple):
 
     def _rendered(self, values: np.ndarray, default: int) -> np.ndarray:
         assert self.rendered is not None
-        return _values(self.rendered.pairs, values, (self.cluster << 32) + self.entity, default)
+        return _values(self.rendered.pairs, values, self.keys, default)
 
 
 def gather(

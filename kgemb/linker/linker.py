@@ -70,9 +70,7 @@ class Linker:
             raise KgembError(f"The least confidence is a probability from 0 to 1, not {min_confidence}.")
         self.store = as_store(store)
         if self.store.facts["features"] != FEATURES:
-            raise KgembError(
-                f"{self.store.path} was built with other signals than this kgemb has. Build it again."
-            )
+            raise KgembError("This store was built with other signals than this kgemb has. Build it again.")
         self.type = type
         self.min_confidence = min_confidence
         self.lang = lang
@@ -168,7 +166,7 @@ class Linker:
 
         Without `parents`, each document stands alone, whatever its `parent` and `focus` say.
         """
-        text = Text(in_language(self.store, documents[0].lang or self.lang), documents)
+        text = Text(self._view_for(documents[0]), documents)
         if parents is None:
             setting = Setting.none(text.store, len(documents))
         else:
@@ -213,6 +211,12 @@ class Linker:
         return store.cached(
             f"type {entity_type}", lambda: np.isin(np.arange(len(store)), store.rows_of_type(entity_type))
         )
+
+    def _view_for(self, document: Document) -> EntityStore:
+        try:
+            return in_language(self.store, document.lang or self.lang)
+        except KgembError as error:
+            raise KgembError(f"{name_of(document)} cannot be linked. {error}") from error
 
     def _focus_of(self, document: Document) -> int:
         try:

@@ -8,8 +8,10 @@ from numba import njit
 from kgemb.entity_store import spellings
 from kgemb.entity_store.names import KINDS, NO_NAME
 from kgemb.entity_store.store import EntityStore
+from kgemb.entity_store.vectors import slots_of
 from kgemb.features.bags import distinct
 from kgemb.features.keys import EMPTY_KEY, extend, mix
+from kgemb.features.spans import count_in, may_name
 from kgemb.features.tokens import Tokens, form_key, name_key, word_keys
 
 # Ways to look up a name: whatever its case, as written, with an ending or article changed, and less a word
@@ -30,6 +32,7 @@ class Rendered(NamedTuple):
 
     readings: Tokens
     own: int
+    cost: np.ndarray  # Of each reading.
     pairs: np.ndarray  # Ascending.
     reading: np.ndarray  # The one that put each pair forward,
     doubt: np.ndarray  # and what that takes off its score.
@@ -50,6 +53,19 @@ class Naming(NamedTuple):
 def strength(uses: np.ndarray) -> np.ndarray:
     """All kinds of use as one count."""
     return np.einsum("...k,k", uses, _STRENGTH)
+
+
+def like_names(strings: Tokens) -> np.ndarray:
+    """Whether each string has a word with a capital, or of a script that has none."""
+    return count_in(may_name(strings), strings.offsets[:-1], strings.offsets[1:]) > 0
+
+
+def has_title(store: EntityStore, entities: np.ndarray) -> np.ndarray:
+    return slots_of(store.array("entities.title", np.int32), entities) >= 0
+
+
+def titles_of(store: EntityStore, entities: np.ndarray) -> Tokens:
+    return store.spellings.selected(store.array("entities.title", np.int32)[entities])
 
 
 def look_up(store: EntityStore, surface: Tokens, asked: np.ndarray, allowed: np.ndarray | None) -> Naming:

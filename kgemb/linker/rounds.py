@@ -58,12 +58,10 @@ class Ranking:
         self.screened_offsets = self.pairs.offsets
         screen = Ranker.screen_of(batch.store)
         self._set_scores(screen.scores(self.screened, self.pairs.offsets) + self.pairs.trust())
-        asked, order = batch.asked[self.pairs.cluster], self.best_first()
-        rank = np.empty_like(order)
-        rank[order] = rank_in_group(self.pairs.cluster)
+        asked, rank = batch.asked[self.pairs.cluster], self.places()
         likely = self.probabilities >= self.shortcuts.dropped * np.where(asked, 1, 20)
         if len(batch.offered):
-            likely |= np.isin((self.pairs.cluster << 32) + self.pairs.entity, batch.offered)
+            likely |= np.isin(self.pairs.keys, batch.offered)
         self.kept = np.flatnonzero(likely | self.pairs.given | (asked & (rank < _ALWAYS_KEPT)))
         self.pairs = self.pairs.where(self.kept)
         self._set_scores(self.scores[self.kept])
@@ -95,8 +93,7 @@ class Ranking:
         self.add(signals.COLLECTIVE)
 
     def parse_contested(self, parse: Parse, contends: float) -> None:
-        batch, order = self.batch, self.best_first()
-        runners_up = order[(rank_in_group(self.pairs.cluster) == 1) & (self.probabilities[order] >= contends)]
+        batch, runners_up = self.batch, (self.places() == 1) & (self.probabilities >= contends)
         contested = np.zeros(batch.size, bool)
         contested[self.pairs.cluster[runners_up]] = True
         contested &= batch.asked & (batch.pairs.sizes > 0)
@@ -117,7 +114,7 @@ class Ranking:
 
     def propose(self, keys: np.ndarray) -> bool:
         """Open just these pairs, given as `(cluster << 32) + entity`. New ones begin with a score of 0."""
-        pairs, old = self.pairs, (self.pairs.cluster << 32) + self.pairs.entity
+        pairs, old = self.pairs, self.pairs.keys
         merged = np.union1d(old, keys)
         places = merged.searchsorted(old)
 
@@ -147,6 +144,12 @@ class Ranking:
 
     def best_first(self) -> np.ndarray:
         return np.lexsort((-self.scores, self.pairs.cluster))
+
+    def places(self) -> np.ndarray:
+        """Each pair's place among its rivals, from 0 for the best."""
+        places = np.empty(len(self.scores), np.int64)
+        places[self.best_first()] = rank_in_group(self.pairs.cluster)
+        return places
 
     def nil(self) -> np.ndarray:
         """Each cluster's probability that no candidate is right."""

@@ -13,8 +13,8 @@ from kgemb.errors import KgembError
 from kgemb.evaluate.clusters import ClusterTally
 from kgemb.features.spans import Spans
 from kgemb.features.tokens import tokenize
-from kgemb.linker.batch import describer
 from kgemb.linker.coreference import mentions, rules, scorer
+from kgemb.linker.coreference.senses import describer
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.text import Text
 from kgemb.linker.training import Examples, fit_ranker

@@ -4,7 +4,7 @@ Rules do this, unless the store has learned a scorer that did better. A looser r
 to "Detroit Pistons", is only noted, and the ranker weighs it.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from kgemb.features.spans import Spans
 from kgemb.features.tokens import Tokens
 from kgemb.linker.coreference import rules
 from kgemb.linker.coreference.mentions import HE, NAME, Mentions, describe
+from kgemb.linker.coreference.senses import describer
 from kgemb.linker.text import Text
 
 __all__ = ["HE", "Clusters", "resolve"]
@@ -29,20 +30,13 @@ class Clusters(NamedTuple):
     kind: np.ndarray  # Of the head: NAME, PHRASE, NOMINAL or one of the pronouns.
 
 
-def resolve(
-    text: Text,
-    spans: Spans,
-    surface: Tokens,
-    constraints: Sequence[Hashable],
-    describes: Callable[[int, int], bool],
-) -> Clusters:
+def resolve(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Hashable]) -> Clusters:
     """Cluster mentions that are in reading order. `surface` holds their own tokens.
 
-    Mentions with unequal `constraints` stay apart. `describes(mention, word)` says whether the store
-    calls what that mention most often names by that word.
+    Mentions with unequal `constraints` stay apart.
     """
     mentions = describe(text, spans, surface, constraints)
-    of_mention, head = rules.group(mentions, describes)
+    of_mention, head = rules.group(mentions, describer(text.store, surface))
     if text.store.facts.get("coreference", {}).get("in_use"):
         from kgemb.linker.coreference import scorer
 

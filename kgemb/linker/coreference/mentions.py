@@ -1,42 +1,29 @@
 """What the wording of each mention says about it, in any language that has word lists."""
 
 from collections.abc import Hashable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from kgemb.entity_store.counts import values_at
-from kgemb.entity_store.names import KINDS, LINK, TITLE
 from kgemb.entity_store.spellings import acronym_keys
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words
 from kgemb.features.nicknames import short_names
 from kgemb.features.phrases import DEFINITE, Phrases
 from kgemb.features.spans import Spans, among, at_token, count_in, has_capital, like_full_name, may_name
-from kgemb.features.tokens import LOWER, SENTENCE, UPPER, Tokens, span_keys, string_keys, word_keys
+from kgemb.features.tokens import SENTENCE, UPPER, Tokens, span_keys, string_keys, word_keys
 from kgemb.features.wording import Wording
+from kgemb.linker.coreference.pronouns import RELATIVE, SPEAKERS, UNMARKED, pronoun_lists
+from kgemb.linker.coreference.senses import is_taken
 from kgemb.linker.coreference.twins import twins
 from kgemb.linker.detect import link_probability
 from kgemb.linker.text import Text
 
 NAME, PHRASE, NOMINAL, HE, SHE, IT, THEY, SPEAKER, HEARER = range(9)
-# A word that is in two lists belongs to the first.
-_PRONOUNS = {
-    "masculine": HE,
-    "feminine": SHE,
-    "neuter": IT,
-    "plural": THEY,
-    "speaker": SPEAKER,
-    "speakers": SPEAKER,
-    "hearer": HEARER,
-    "unmarked": IT,
-    "relative": IT,
-}
-_SPEAKERS, _UNMARKED, _RELATIVE = map(list(_PRONOUNS).index, ("speakers", "unmarked", "relative"))
-_KINDS = np.array(list(_PRONOUNS.values()))
+_KINDS = np.array([HE, SHE, IT, THEY, IT, SPEAKER, SPEAKER, HEARER, IT])  # Of each of the pronoun lists.
 _POSSESSIVE = word_keys("s")
-_MUCH_LINKED, _LONGEST_NOMINAL = 25, 3
+_LONGEST_NOMINAL = 3
 
 
 class Mentions(NamedTuple):
@@ -74,7 +61,7 @@ def describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Ha
     opens = at_token(text.tokens.gap, spans.first) == SENTENCE
     phrases = Phrases.of(surface, wording, opens & (at_token(words.lower_share, begin) > 0.5))
     whole, defined = span_keys(surface, begin, end)[0], phrases.opener & DEFINITE > 0
-    pronoun = _pronoun_lists(surface, whole, wording)
+    pronoun = pronoun_lists(surface, wording)
     # "the chip maker Intel" is Intel, but "The Times" is a name as it stands.
     trimmed = defined & (store.lexicon("names").find(whole) < 0)
     by_name = trimmed & (phrases.name_stop > phrases.name_first) & (phrases.name_stop == phrases.stop)
@@ -104,7 +91,7 @@ def describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Ha
     plural = at_token(
         surface.letters, at_token(surface.letter_offsets, np.minimum(noun + 1, stop)) - 1
     ) == ord("s")
-    plural = np.where(kind >= SPEAKER, pronoun == _SPEAKERS, (plural & ~person) | (phrases.coordinated > 0))
+    plural = np.where(kind >= SPEAKER, pronoun == SPEAKERS, (plural & ~person) | (phrases.coordinated > 0))
     meaning = at_token(words.word, noun) if wording.spaced else _last_word(words.word, phrases)
     home_noun = values_at(store.lexicon("words").keys, meaning)
     noun = (
@@ -127,28 +114,11 @@ def describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Ha
         person,
         short,
         plural,
-        pronoun >= _UNMARKED,
+        (pronoun == UNMARKED) | (pronoun == RELATIVE),
         opens,
-        twins(spans, surface, phrases, constraints, pronoun == _RELATIVE, plural, key, acronym),
+        twins(spans, surface, phrases, constraints, pronoun == RELATIVE, plural, key, acronym),
         np.where(home_noun > 0, home_noun, noun),
     )
-
-
-@cache
-def _pronoun_table(wording: Wording) -> tuple[np.ndarray, np.ndarray]:
-    keys = [wording.keys(name) for name in _PRONOUNS]
-    ordered, first = np.unique(np.concatenate(keys), return_index=True)
-    return ordered, np.arange(len(keys)).repeat(list(map(len, keys)))[first]
-
-
-def _pronoun_lists(surface: Tokens, whole: np.ndarray, wording: Wording) -> np.ndarray:
-    """Which list each mention is in, or -1. "US", "IT" and "Who" are names."""
-    (keys, lists), begin = _pronoun_table(wording), surface.offsets[:-1]
-    place, case = keys.searchsorted(whole), at_token(surface.case, begin)
-    found = (at_token(keys, place) == whole) & (case != UPPER)
-    found &= (surface.offsets[1:] - begin == 1) | (case == LOWER) | (not wording.spaced)
-    number = at_token(lists, place)
-    return np.where(found & ((number != _RELATIVE) | (case == LOWER)), number, -1)
 
 
 def _last_word(word: np.ndarray, phrases: Phrases) -> np.ndarray:
@@ -165,12 +135,9 @@ def _people(
         values_at(store.array("names.mentions"), alone) > 10
     )
     person = named & like_full_name(surface, words.lower_share, first, stop) & ~stands_alone
-    # "India" is not short for "British India": it is a title or much linked, as surnames are not.
-    last = at_token(surface.key, stop - 1)
-    cells = store.counts("names").cells(np.where(person, store.lexicon("names").find(last), -1))
-    kind = cells.indices % KINDS
-    taken = (cells.sums(cells.data * (kind == LINK)) >= _MUCH_LINKED) | (cells.sums(kind == TITLE) > 0)
-    return person, [(key,) if key else () for key in (last * (person & ~taken)).tolist()]
+    last = at_token(surface.key, stop - 1) * person
+    # "India" is not short for "British India".
+    return person, [(key,) if key else () for key in (last * ~is_taken(store, last)).tolist()]
 
 
 def _unspaced_people(

@@ -6,7 +6,6 @@ It is a ranker like the linker's: each mention chooses among earlier ones, or no
 import numpy as np
 
 from kgemb.entity_store.counts import shared_cells
-from kgemb.entity_store.names import KINDS
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import HINT_KINDS, Words
@@ -16,6 +15,7 @@ from kgemb.features.phrases import DEFINITE, INDEFINITE
 from kgemb.features.spans import at_token
 from kgemb.features.tokens import SENTENCE, span_keys
 from kgemb.linker.coreference.mentions import HE, IT, NAME, NOMINAL, PHRASE, SHE, SPEAKER, THEY, Mentions
+from kgemb.linker.coreference.senses import likeliest_entities
 from kgemb.linker.products import dots
 from kgemb.linker.ranker import SCREEN_WIDTH, Ranker, probabilities
 from kgemb.linker.text import Text
@@ -157,7 +157,4 @@ def _likeliest(store: EntityStore, mentions: Mentions) -> np.ndarray:
     phrases, lexicon = mentions.phrases, store.lexicon("names")
     name = lexicon.find(mentions.key)
     inner = lexicon.find(span_keys(mentions.surface, phrases.name_first, phrases.name_stop)[0])
-    cells = store.counts("names").cells(np.where(mentions.kind == NAME, np.where(name >= 0, name, inner), -1))
-    order, entity = np.argsort(cells.data, kind="stable"), np.full(len(name), -1)
-    entity[cells.row[order]] = cells.indices[order] // KINDS
-    return entity
+    return likeliest_entities(store, np.where(mentions.kind == NAME, np.where(name >= 0, name, inner), -1))

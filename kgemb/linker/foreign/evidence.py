@@ -3,13 +3,12 @@
 import numpy as np
 
 from kgemb.entity_store.languages import LanguageView
-from kgemb.entity_store.vectors import slots_of
 from kgemb.features.bags import distinct
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.tokens import Tokens, span_keys
 from kgemb.features.wording import wording_of
 from kgemb.linker.foreign.readings import Readings, as_written, in_home_language
-from kgemb.linker.naming import NAME, WAY_WEIGHTS, Naming, Rendered, look_up, strength
+from kgemb.linker.naming import NAME, WAY_WEIGHTS, Naming, Rendered, has_title, look_up, strength
 
 # What it costs to be only like one of the language's names, and to pass one of them over for a home name.
 _ONLY_ALIKE, _PASSED_OVER = 0.5, 2.0
@@ -56,18 +55,19 @@ def look_up_readings(
     scale = np.where(
         np.append(is_name, known), np.minimum(least, fair)[readings.cluster], least[readings.cluster]
     )
-    return _merged(store, both, readings._replace(cost=(readings.cost - scale).clip(0)), count, titled)
+    return _merged(store, both, readings, (readings.cost - scale).clip(0), count, titled)
 
 
-def _merged(store: LanguageView, found: Naming, readings: Readings, own: int, titled: np.ndarray) -> Naming:
-    """From pairs of reading and entity to pairs of cluster and entity. Costs are lags behind the best."""
-    lag = readings.cost
+def _merged(
+    store: LanguageView, found: Naming, readings: Readings, lag: np.ndarray, own: int, titled: np.ndarray
+) -> Naming:
+    """From pairs of reading and entity to pairs of cluster and entity. `lag` is behind the best reading."""
     reading, entity = np.divmod(np.append(found.pairs, found.fuzzy), 1 << 32)
     cluster, by_name = readings.cluster[reading], len(found.pairs)
     pair = (cluster << 32) + entity
     # Where the language has the name itself, an entity that it has no title for is an outsider.
-    has_title = slots_of(store.titles.array("entities.title", np.int32), entity) >= 0
-    outsider = titled[cluster] & (reading >= own) & ~has_title
+    known_here = has_title(store.titles, entity)
+    outsider = titled[cluster] & (reading >= own) & ~known_here
     weight = np.exp(-_SHRINKAGE * lag[reading]) * np.where(outsider, _OUTSIDER_SHARE, 1)
     uses = found.uses * weight[:by_name, None, None]
     named, position = distinct(pair[:by_name])
@@ -83,7 +83,7 @@ def _merged(store: LanguageView, found: Naming, readings: Readings, own: int, ti
         _DOUBT * behind
         + _OUTSIDER_DOUBT * outsider[chosen]
         - _THIN_EVIDENCE
-        - _KNOWN_HERE * has_title[chosen]
+        - _KNOWN_HERE * known_here[chosen]
     )
     main = _best_of(readings.cluster, np.exp(-_SHRINKAGE * lag) * strength(found.totals[:, NAME]))
     keys = span_keys(readings.tokens, readings.tokens.offsets[main], readings.tokens.offsets[main + 1])
@@ -94,7 +94,7 @@ def _merged(store: LanguageView, found: Naming, readings: Readings, own: int, ti
         np.stack([store.lexicon("names").find(key) for key in keys], axis=1),
         pair[by_name:][fuzzy],
         found.likeness[fuzzy],
-        Rendered(readings.tokens, own, pair[chosen], reading[chosen], doubt),
+        Rendered(readings.tokens, own, readings.cost, pair[chosen], reading[chosen], doubt),
     )
 
 

@@ -62,11 +62,10 @@ def reranker_of(store: EntityStore) -> Reranker:
 
 def _checked(store: EntityStore) -> Reranker:
     require_extra()
-    name = store.path or "STORE"
-    train = f"kgemb train {name} LABELLED... --neural --out STORE2"
+    train = "kgemb train STORE LABELLED... --neural --out STORE2"
     if "neural" not in store.facts:
-        raise KgembError(f"{name} has no neural re-ranker. Build it again with --neural, or run: {train}")
+        raise KgembError(f"This store has no neural re-ranker. Build it again with --neural, or run: {train}")
     if not store.facts["neural"]:
-        message = f"{name} had too few labels to train a re-ranker, so the light links stand. Run: {train}"
+        message = f"This store had too few labels for a re-ranker, so the light links stand. Run: {train}"
         warnings.warn(message, KgembWarning, stacklevel=2)
     return Reranker(store)

@@ -12,7 +12,7 @@ from kgemb.features.bags import Bag
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.spans import at_token
 from kgemb.features.tokens import CAPITALISED, span_keys
-from kgemb.linker.candidates import NAME
+from kgemb.linker.naming import NAME
 from kgemb.linker.neural.shortlist import Shortlist
 from kgemb.linker.neural.titles import in_other_clusters, title_clues
 

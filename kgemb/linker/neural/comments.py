@@ -29,7 +29,7 @@ def reply_cases(shortlist: Shortlist) -> Cases:
     distance = (shortlist.spans.first - batch.text.tokens.offsets[shortlist.spans.document])[case] - rows.stop
     pair, salience = pairs.find(shortlist.clusters[case], rows.entity), rows.salience(distance)
     in_parent = np.sqrt(salience), rows.belief, 1 / (1 + distance / 10), np.log1p(rows.mentions), rows.leads
-    anaphor = batch.anaphor[batch.clusters.head[pairs.cluster]]
+    anaphor = batch.anaphors.kind[batch.clusters.head[pairs.cluster]]
     rounds = (ranking.adjustments.get(name, np.empty(0)) for name in ("parent", "reference"))
     signals = [
         ranking.features[positions],

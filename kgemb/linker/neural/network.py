@@ -70,7 +70,7 @@ class Network(nn.Module):
     def forward(self, inputs: Inputs) -> tuple[Verdict, Tensor | float]:
         """Each member's verdict in a row, and the encoder's own loss."""
         if inputs.arrays["signals"].shape[1] != self.design.signals:
-            raise _unusable(inputs.store, self.design.kind)
+            raise _unusable(self.design.kind)
         features, loss = self.encoder(inputs)
         hidden = self.first(torch.cat([(inputs["signals"] - self.mean) / self.spread, features], 1)).relu()
         hidden = self.second(hidden.unflatten(1, (_MEMBERS, -1)).transpose(0, 1)).relu()
@@ -111,13 +111,13 @@ class Network(nn.Module):
                 network = cls(design)
             network.load_state_dict(weights, assign=True)
         except (msgspec.ValidationError, safetensors.SafetensorError, KeyError, RuntimeError) as error:
-            raise _unusable(store, kind) from error
+            raise _unusable(kind) from error
         return network.to(DEVICE)
 
 
-def _unusable(store: EntityStore, kind: str) -> KgembError:
+def _unusable(kind: str) -> KgembError:
     return KgembError(
-        f"The {kind} network of {store.path} is damaged, or from another version of kgemb. "
+        f"The {kind} network of this store is damaged, or from another version of kgemb. "
         "Build the store again with --neural."
     )
 

@@ -7,6 +7,7 @@ from kgemb.entity_store.words import Words
 from kgemb.features.bags import distinct
 from kgemb.features.cooccurrence import nearby, rank_in_group
 from kgemb.features.tokens import CASELESS, SENTENCE, Tokens, tokenize
+from kgemb.linker.naming import titles_of
 from kgemb.linker.neural.clues import clues
 from kgemb.linker.neural.shortlist import Cases, Shortlist, padded
 
@@ -77,5 +78,5 @@ def _paragraphs(shortlist: Shortlist) -> np.ndarray:
     descriptions = tokenize(
         [d[:_PARAGRAPH_CHARS] for d in Strings(home.entities.table["description"]).take(entities)]
     )
-    texts = (shortlist.titles_of(entities), NAME), (descriptions, _PARAGRAPH)
+    texts = (titles_of(home, entities), NAME), (descriptions, _PARAGRAPH)
     return np.hstack([_opening(tokens, Words.of(home, tokens).word, width) for tokens, width in texts])[slot]

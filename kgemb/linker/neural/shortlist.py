@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import UNSET
 
 from kgemb.entity_store.languages import home_of
-from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.tokens import Tokens, ranges
+from kgemb.linker.naming import titles_of
 from kgemb.linker.rounds import Ranking
 
 MOST_CANDIDATES = 8
@@ -52,9 +52,7 @@ class Shortlist:
 
     def __init__(self, ranking: Ranking, wanted: np.ndarray) -> None:
         self.ranking, self.batch, self.home = ranking, ranking.batch, home_of(ranking.batch.store)
-        every = ranking.pairs
-        rank = np.empty(len(every.cluster), np.int64)
-        rank[ranking.best_first()] = rank_in_group(every.cluster)
+        every, rank = ranking.pairs, ranking.places()
         unsure = wanted & self.batch.asked & (every.sizes > 0) & (ranking.sureness() < SURE)
         contends = (rank < MOST_CANDIDATES) & ((ranking.probabilities >= LEAST) | (rank < 2))
         self.clusters = np.flatnonzero(unsure)
@@ -67,12 +65,9 @@ class Shortlist:
         self.mention = self.asked_mentions[first[asked.searchsorted(self.clusters)]]
         self.spans = self.batch.spans.where(self.mention)
 
-    def titles_of(self, entities: np.ndarray) -> Tokens:
-        return self.home.spellings.selected(self.home.array("entities.title", np.int32)[entities])
-
     @cached_property
     def titles(self) -> Tokens:
-        return self.titles_of(self.pairs.entity)
+        return titles_of(self.home, self.pairs.entity)
 
     def cases(self, signals: Sequence[np.ndarray], of_case: Arrays, of_pair: Arrays) -> Cases:
         """These inputs, with where the ranking stands. A signal has a value or a row for each pair."""

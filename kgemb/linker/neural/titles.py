@@ -9,6 +9,7 @@ import numpy as np
 from kgemb.entity_store.words import Words, idf
 from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import neighbors_in_group
+from kgemb.linker.naming import titles_of
 from kgemb.linker.neural.shortlist import LEAST, Shortlist
 
 _SPREAD, _NEIGHBORS = np.uint64(0x9E3779B97F4A7C15), 3
@@ -36,7 +37,7 @@ def title_clues(shortlist: Shortlist) -> list[np.ndarray]:
     batch, ranking, section = shortlist.batch, shortlist.ranking, shortlist.batch.cluster_section
     live = np.union1d(np.flatnonzero(ranking.probabilities >= LEAST), shortlist.positions)
     cluster, chance = ranking.pairs.cluster[live], ranking.probabilities[live]
-    titles = shortlist.titles_of(ranking.pairs.entity[live])
+    titles = titles_of(shortlist.home, ranking.pairs.entity[live])
     owner, word = titles.owners(), Words.of(shortlist.home, titles).word
     weight = np.full(len(word), 0.05)
     weight[word >= 0] = idf(shortlist.home, word[word >= 0])

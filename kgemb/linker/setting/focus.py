@@ -8,7 +8,7 @@ from kgemb.features.bags import distinct
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
-from kgemb.linker.candidates import NAME, VARIANT
+from kgemb.linker.naming import NAME, VARIANT
 from kgemb.linker.ranker import probabilities
 from kgemb.linker.rounds import Ranking
 from kgemb.linker.setting import paths
@@ -102,7 +102,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     ranking.relation[ranking.open] = found.relation[clearest]
     so_far, other = ranking.scores[ranking.open], found.relation == OTHER
     share, lift = found.chance[other], np.log(np.bincount(found.pair, joint) / joint[other])
-    abbreviated = np.isin((pairs.cluster << 32) + pairs.entity, batch.abbreviated)
+    abbreviated = np.isin(pairs.keys, batch.abbreviated)
     has_name = _has_name(batch) | abbreviated
     trust = np.where(has_name, _TRUST, _TRUST_UNNAMED) / (2 if store.facts.get("calibrated") else 1)
     logits = so_far + _fame(store, pairs.entity) + lift * trust

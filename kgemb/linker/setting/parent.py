@@ -4,7 +4,7 @@ import numpy as np
 
 from kgemb.entity_store.spellings import popularity
 from kgemb.features.bags import Bag
-from kgemb.linker.candidates import NAME
+from kgemb.linker.naming import NAME
 from kgemb.linker.rounds import Ranking
 from kgemb.linker.setting.attention import most, over_comment, over_referents
 from kgemb.linker.setting.referents import Spelling
@@ -55,7 +55,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
         "probability": ranking.probabilities[ranking.open],
         "has_name": pairs.uses[:, NAME].any(axis=1),
         "fame": np.log1p(popularity(batch.store, pairs.entity)) / 6,
-        "lower": ~batch.capitalised[batch.clusters.head[pairs.cluster]],
+        "lower": ~batch.named[batch.clusters.head[pairs.cluster]],
         "mentioned": most(pair, rows.belief, size),
         "mentions": np.log1p(np.bincount(pair, rows.mentions * rows.belief, size)) / 2,
         "salience": np.sqrt(np.bincount(pair, rows.salience(-rows.stop), size)),

@@ -13,6 +13,7 @@ from kgemb.features.bags import distinct
 from kgemb.features.spans import like_full_name
 from kgemb.features.tokens import Tokens
 from kgemb.features.wording import Wording
+from kgemb.linker.naming import titles_of
 from kgemb.linker.products import sum_rows
 from kgemb.linker.setting.anaphors import IT, PRONOUNS
 
@@ -31,7 +32,7 @@ def pronoun_shares(store: EntityStore, entities: np.ndarray) -> np.ndarray:
 
 
 def _by_shape(store: EntityStore, entities: np.ndarray) -> np.ndarray:
-    titles = store.spellings.selected(store.array("entities.title", np.int32)[entities])
+    titles = titles_of(store, entities)
     lower_share = Words.of(home_of(store), titles).lower_share
     person = like_full_name(titles, lower_share, titles.offsets[:-1], bare_stops(titles))
     return np.where(person[:, None], _PERSON, _THING)

@@ -12,7 +12,7 @@ from kgemb.features.tokens import SENTENCE
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.products import dots
 from kgemb.linker.rounds import Ranking
-from kgemb.linker.setting.anaphors import IT, NO_ANAPHOR, NOMINAL, THEY, Anaphors
+from kgemb.linker.setting.anaphors import IT, NO_ANAPHOR, NOMINAL, THEY
 from kgemb.linker.setting.attention import most, over_comment, over_referents, softmax_in
 from kgemb.linker.setting.peers import peers_of_focus
 from kgemb.linker.setting.pronouns import pronoun_shares
@@ -59,7 +59,7 @@ _MISFIT = 0.15  # Of the share of the pronoun that fits best.
 
 def score(ranking: Ranking) -> dict[str, np.ndarray]:
     batch = ranking.batch
-    kind = batch.anaphor[batch.clusters.head]
+    kind, noun, indefinite = (field[batch.clusters.head] for field in batch.anaphors)
     clusters = np.flatnonzero(batch.asked & batch.is_anaphor)
     if not len(clusters):
         return {}
@@ -90,7 +90,7 @@ def score(ranking: Ranking) -> dict[str, np.ndarray]:
     shares[:, :IT] += shares[:, IT, None] * batch.text.wording.things_have_gender / 2
     fit = np.where(kind[pairs.cluster] > THEY, 1, shares[np.arange(size), kind[pairs.cluster].clip(max=THEY)])
     by_pronoun = (rows.anaphor != NO_ANAPHOR) & (rows.anaphor != NOMINAL) & ~is_nominal
-    (_, noun, indefinite), words = Anaphors.of(batch.surface, batch.text.wording), batch.words_around()
+    noun, words = batch.surface.offsets[:-1] + noun, batch.words_around()
     noun_key = np.where(is_nominal, at_token(batch.surface.key, noun)[cluster], 1)
     noun_word = np.where(kind == NOMINAL, at_token(batch.surface_words.word, noun), -1)
     nouns = batch.text.word_bag(np.arange(batch.size), noun_word, batch.size)

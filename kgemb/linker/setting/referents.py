@@ -14,6 +14,7 @@ from kgemb.features.bags import Bag, distinct
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.features.spans import at_token, has_capital
 from kgemb.features.tokens import SENTENCE, Tokens, span_keys
+from kgemb.linker.naming import titles_of
 from kgemb.linker.setting.anaphors import NO_ANAPHOR, NOMINAL
 
 if TYPE_CHECKING:
@@ -117,8 +118,8 @@ def mentioned(batch: "CandidateBatch", ranking: "Ranking | None") -> tuple[np.nd
         np.ones(len(cell)),
         is_root & (start < _LEAD_TOKENS),
         at_token(tokens.gap, spans.first) == SENTENCE,
-        batch.capitalised[mention],
-        batch.anaphor[mention],
+        batch.named[mention],
+        batch.anaphors.kind[mention],
         np.stack([before * (start > 0), after * (spans.stop < end)], axis=1),
         *(field[mention] for field in batch.spelling),
     )
@@ -126,10 +127,7 @@ def mentioned(batch: "CandidateBatch", ranking: "Ranking | None") -> tuple[np.nd
 
 def of_foci(store: EntityStore, focus: np.ndarray, presence: np.ndarray) -> Referents:
     """At a `presence` of 1, a focus is as present as the subject of a short parent."""
-    titles, ones = (
-        store.spellings.selected(store.array("entities.title", np.int32)[focus]),
-        np.ones(len(focus)),
-    )
+    titles, ones = titles_of(store, focus), np.ones(len(focus))
     place, whole = (-_FOCUS_DISTANCE / presence).astype(np.int64), presence == 1
     return Referents(
         *(focus, ones, place, place, 0 * place, _FOCUS_COUNT * presence, whole, whole, ones > 0),

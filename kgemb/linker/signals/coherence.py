@@ -5,7 +5,6 @@ import numpy as np
 from kgemb.entity_store.counts import shared_cells, values_at
 from kgemb.entity_store.store import EntityStore
 from kgemb.features.bags import Bag
-from kgemb.features.spans import count_in, may_name
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.beliefs import Beliefs
 from kgemb.linker.products import dots
@@ -32,7 +31,7 @@ WEIGHTS = {
 
 
 def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
-    pairs, beliefs, section, surface = batch.pairs, batch.beliefs, batch.cluster_section, batch.surface
+    pairs, beliefs, section = batch.pairs, batch.beliefs, batch.cluster_section
     assert beliefs is not None
 
     def near(space: str, bag: Bag) -> np.ndarray:
@@ -70,9 +69,7 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "antecedent": beliefs.antecedent,
         "antecedent_nil": values_at(nil, antecedent),
         "section_nil": among_others(nil),
-        "section_lower": among_others(
-            count_in(may_name(surface), surface.offsets[:-1], surface.offsets[1:]) == 0
-        ),
+        "section_lower": among_others(~batch.named[batch.clusters.head]),
         "section_repeats": among_others(
             np.bincount(batch.clusters.of_mention[batch.asked_mentions], minlength=batch.size) > 1
         ),

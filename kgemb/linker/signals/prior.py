@@ -7,8 +7,8 @@ from kgemb.entity_store.names import CARRIED, LINK
 from kgemb.entity_store.spellings import popularity
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.batch import CandidateBatch
-from kgemb.linker.candidates import FORM, NAME, PART, VARIANT, strength
 from kgemb.linker.detect import link_probability
+from kgemb.linker.naming import FORM, NAME, PART, VARIANT, strength
 
 WEIGHTS = {
     "log_share": 3.0,

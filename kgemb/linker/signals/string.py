@@ -6,12 +6,11 @@ from kgemb.entity_store import names, spellings
 from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.languages import LanguageView
 from kgemb.entity_store.store import EntityStore
-from kgemb.entity_store.vectors import slots_of
 from kgemb.entity_store.words import Words
-from kgemb.features.spans import at_token, count_in, may_name
+from kgemb.features.spans import at_token, count_in
 from kgemb.features.tokens import SENTENCE, SPACE, UPPER, Tokens
 from kgemb.linker.batch import CandidateBatch
-from kgemb.linker.candidates import FORM, NAME, VARIANT
+from kgemb.linker.naming import FORM, NAME, VARIANT, has_title, like_names, titles_of
 from kgemb.linker.signals.name_comparison import COMPARED, compare
 
 WEIGHTS = COMPARED | {
@@ -55,11 +54,11 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         compared, lower_shares = _compare_readings(batch, store, said, window)
     else:
         surface, said, lower_shares = batch.surface, cluster, batch.surface_words.lower_share
-        titles = _titles(store, batch.entities)
+        titles = titles_of(store, batch.entities)
         compared = _compare(batch, surface, titles, pairs.offsets, batch.slot, text.tokens.key, window)
     scores = dict(zip(COMPARED, compared.T, strict=True))
     first, stop = surface.offsets[:-1], surface.offsets[1:]
-    lower = count_in(may_name(surface), first, stop) == 0
+    lower = ~like_names(surface)
     lower_share = at_token(lower_shares, stop - 1)
     matched = np.maximum(pairs.uses[:, NAME].any(axis=1), 0.8 * pairs.uses[:, VARIANT].any(axis=1))
     unseen_form = ~pairs.uses[:, FORM].any(axis=1) & ~pairs.uses[:, VARIANT, names.LINK].astype(bool)
@@ -89,10 +88,6 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
     }
 
 
-def _titles(store: EntityStore, rows: np.ndarray) -> Tokens:
-    return store.spellings.selected(store.array("entities.title", np.int32)[rows])
-
-
 def _compare(
     batch: CandidateBatch,
     surface: Tokens,
@@ -117,7 +112,7 @@ def _compare_readings(
     pairs, text = batch.pairs, batch.text
     assert pairs.rendered is not None
     readings, own = pairs.rendered.readings, pairs.rendered.own
-    foreign = (said < own) & (slots_of(store.titles.array("entities.title", np.int32), pairs.entity) >= 0)
+    foreign = (said < own) & has_title(store.titles, pairs.entity)
     translated = values_at(store.lexicon("words").keys, text.words.word)
     compared = np.empty((len(said), len(COMPARED)), np.float32)
     for source, chosen, words in (
@@ -125,7 +120,7 @@ def _compare_readings(
         (store, np.flatnonzero(~foreign), np.where(translated > 0, translated, text.tokens.key)),
     ):
         each, around = np.arange(len(chosen) + 1), np.ascontiguousarray(window[:, pairs.cluster[chosen]])
-        sides = readings.selected(said[chosen]), _titles(source, pairs.entity[chosen])
+        sides = readings.selected(said[chosen]), titles_of(source, pairs.entity[chosen])
         compared[chosen] = _compare(batch, *sides, each, each[:-1], words, around)
     shares = (Words.of(side, readings).lower_share for side in (store, store.home))
     return compared, np.where(readings.owners() < own, *shares)

@@ -13,8 +13,8 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.features.cooccurrence import nearby, rank_in_group, tally
 from kgemb.features.spans import Spans
 from kgemb.features.tokens import SENTENCE, SPACE, span_keys
-from kgemb.linker.candidates import strength
 from kgemb.linker.detect import NAME_THRESHOLD, PHRASE_THRESHOLD, known_names
+from kgemb.linker.naming import strength
 from kgemb.linker.text import Text
 from kgemb.pipeline.mining.gibbs import Passages
 

@@ -21,6 +21,7 @@ from kgemb.linker.detect import context_mentions
 from kgemb.linker.naming import like_names
 from kgemb.linker.products import dots
 from kgemb.linker.setting.anaphors import NO_ANAPHOR, Anaphors
+from kgemb.linker.setting.nicknames import nicknamed
 from kgemb.linker.setting.referents import Spelling
 from kgemb.linker.setting.surroundings import Setting, offered
 from kgemb.linker.text import Text
@@ -74,6 +75,11 @@ class CandidateBatch:
         self.cluster_section = self.section[self.clusters.head]
         self.cluster_document = self.spans.document[self.clusters.head]
         self.is_anaphor = points[self.clusters.head]
+        meant = self.nicknames = nicknamed(self)
+        if meant is not None:
+            given = {
+                c: meant.indices[meant.indptr[c] : meant.indptr[c + 1]] for c in meant.row.tolist()
+            } | given
         self.rank_in_cluster = rank_in_group(self.clusters.of_mention)
         # Set as ranking goes on: what it believes so far, and the patterns of the parsed mentions.
         self.beliefs: Beliefs | None = None

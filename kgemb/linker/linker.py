@@ -19,6 +19,7 @@ from kgemb.features.spans import Spans
 from kgemb.linker.batch import CandidateBatch
 from kgemb.linker.decision import decide
 from kgemb.linker.finding import find_all, parser_of
+from kgemb.linker.foreign.confidence import doubt_translations
 from kgemb.linker.results import Links
 from kgemb.linker.rounds import Ranking, rank_batch
 from kgemb.linker.setting.referents import Parent, as_parents
@@ -193,6 +194,7 @@ class Linker:
         rank_in_setting(ranking)
         if self.neural:
             self._reranker().rerank(ranking)
+        doubt_translations(ranking)
         return ranking
 
     def one_thread(self) -> AbstractContextManager[Any]:

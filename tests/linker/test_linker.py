@@ -157,6 +157,22 @@ def test_a_batch_links_as_its_documents_do_alone(linker):
         )
 
 
+def test_a_span_of_signs_borrows_no_words_from_its_neighbours(linker):
+    sign = marked("I live in [%]", candidates=["Seattle"])
+    (_, (together,), _), (alone,) = (
+        linker.link_many([marked("a [city]"), sign, marked("[USA]")]),
+        linker.link(sign),
+    )
+    assert together.candidates[0].score == pytest.approx(alone.candidates[0].score, abs=1e-4)
+    links = linker.link(marked("[The company] paid in [$], said [the company]."))
+    assert [link.cluster for link in links] == [0, 1, 0]
+
+
+def test_an_unknown_language_names_its_document(linker):
+    with pytest.raises(KgembError, match=r'Document "d2" cannot be linked.*no language "de"'):
+        linker.link_many(["Seattle", {"id": "d2", "text": "Seattle", "lang": "de"}])
+
+
 def test_given_candidates_restrict_the_choice_in_any_order(linker):
     text, choices = "[Seattle] beat Portland.", [AIRPORT, "Seattle"]
     links = linker.link(marked(text, candidates=choices))

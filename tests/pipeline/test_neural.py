@@ -153,8 +153,9 @@ def test_labels_that_teach_nothing_leave_the_light_links(untrained, tmp_path):
 
 
 def test_missing_or_damaged_weights_say_what_to_run(example_store, trained):
-    with pytest.raises(KgembError, match=r"no neural re-ranker.*kgemb train .* --neural"):
+    with pytest.raises(KgembError, match=r"no neural re-ranker.*kgemb train .* --neural") as raised:
         kgemb.Linker(example_store, neural=True)
+    assert str(example_store) not in str(raised.value)  # A server passes the message to its clients.
     with pytest.raises(KgembError, match=r"context network .* is damaged"):
         kgemb.Linker(trained.changed({"neural.context": trained.parts["neural.context"][:-8]}), neural=True)
 

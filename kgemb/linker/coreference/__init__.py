@@ -28,6 +28,7 @@ class Clusters(NamedTuple):
     antecedent: np.ndarray  # A cluster with a longer name that holds this one's, or -1.
     person: np.ndarray
     kind: np.ndarray  # Of the head: NAME, PHRASE, NOMINAL or one of the pronouns.
+    short: np.ndarray  # Of the head: the keys of short names that mean the same, as a list.
 
 
 def resolve(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Hashable]) -> Clusters:
@@ -41,9 +42,9 @@ def resolve(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Has
         from kgemb.linker.coreference import scorer
 
         of_mention, head = scorer.group(text, mentions, of_mention, head)
-    return Clusters(
-        of_mention, head, _antecedents(mentions, head), mentions.person[head], mentions.kind[head]
-    )
+    short = np.fromiter(mentions.short, object, spans.size)
+    of_heads = (field[head] for field in (mentions.person, mentions.kind, short))
+    return Clusters(of_mention, head, _antecedents(mentions, head), *of_heads)
 
 
 def _antecedents(mentions: Mentions, head: np.ndarray) -> np.ndarray:

@@ -58,7 +58,8 @@ class Mentions(NamedTuple):
 def describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Hashable]) -> Mentions:
     store, begin, end = text.store, surface.offsets[:-1], surface.offsets[1:]
     wording, words = text.wording, Words.of(store, surface)
-    opens = at_token(text.tokens.gap, spans.first) == SENTENCE
+    worded = end > begin  # A span such as "$" has no token, and must not be read by those of other mentions.
+    opens = (at_token(text.tokens.gap, spans.first) == SENTENCE) & worded
     phrases = Phrases.of(surface, wording, opens & (at_token(words.lower_share, begin) > 0.5))
     whole, defined = span_keys(surface, begin, end)[0], phrases.opener & DEFINITE > 0
     pronoun = pronoun_lists(surface, wording)
@@ -80,9 +81,7 @@ def describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Ha
     if wording.spaced:
         person, short = _people(store, surface, words, first, stop, kind == NAME)
     else:
-        person, short = _unspaced_people(
-            wording, surface.spans(first, stop), spans.document, key, kind == NAME
-        )
+        person, short = _unspaced_people(text, surface.spans(first, stop), spans.document, key, kind == NAME)
     acronym, letters = acronym_keys(surface, first, stop)
     upper = (at_token(surface.case, first) == UPPER) | (
         surface.letter_offsets[stop] - surface.letter_offsets[first] == letters
@@ -91,10 +90,13 @@ def describe(text: Text, spans: Spans, surface: Tokens, constraints: Sequence[Ha
     plural = at_token(
         surface.letters, at_token(surface.letter_offsets, np.minimum(noun + 1, stop)) - 1
     ) == ord("s")
-    plural = np.where(kind >= SPEAKER, pronoun == SPEAKERS, (plural & ~person) | (phrases.coordinated > 0))
+    plural = np.where(
+        kind >= SPEAKER, pronoun == SPEAKERS, (plural & worded & ~person) | (phrases.coordinated > 0)
+    )
     meaning = at_token(words.word, noun) if wording.spaced else _last_word(words.word, phrases)
+    meaning = np.where(worded, meaning, -1)
     home_noun = values_at(store.lexicon("words").keys, meaning)
-    noun = (
+    noun = worded * (
         at_token(surface.key, noun) if wording.spaced else span_keys(surface, phrases.first, phrases.stop)[0]
     )
     return Mentions(
@@ -141,22 +143,18 @@ def _people(
 
 
 def _unspaced_people(
-    wording: Wording, cores: Tokens, document: np.ndarray, key: np.ndarray, named: np.ndarray
+    text: Text, cores: Tokens, document: np.ndarray, key: np.ndarray, named: np.ndarray
 ) -> tuple[np.ndarray, list[Sequence[int]]]:
-    texts = cores.texts(np.arange(len(named)))
-    forms = [
-        short_names(text, wording) if flag else [] for text, flag in zip(texts, named.tolist(), strict=True)
-    ]
-    counts, keys = list(map(len, forms)), string_keys([form for some in forms for form in some])
+    names, titles = cores.texts(np.arange(len(named))), tuple(text.wording.words("titles"))
+    forms = [short_names(name, text.wording) if flag else [] for name, flag in zip(names, named, strict=True)]
+    owner = np.arange(len(named)).repeat(list(map(len, forms)))
+    keys = string_keys([form for some in forms for form in some])
     # 范小姐 is shaped like a full name too. Of two that are each other's short names, the shorter gives way.
-    titled = np.array(
-        [text.endswith(tuple(wording.words("titles"))) or len(text) < 3 for text in texts], bool
-    )
-    is_short = (
-        np.isin(key + document.astype(np.uint64), keys + document.astype(np.uint64).repeat(counts)) & titled
-    )
-    person = (np.array(counts) > 0) & ~is_short
-    return person, [
-        some.tolist() if flag else ()
-        for some, flag in zip(np.split(keys, np.cumsum(counts)), person, strict=False)
-    ]
+    titled = np.array([name.endswith(titles) or len(name) < 3 for name in names], bool)
+    is_short = np.isin(key + document.astype(np.uint64), keys + document.astype(np.uint64)[owner]) & titled
+    person, short = np.array(list(map(bool, forms)), bool) & ~is_short, [list[int]() for _ in forms]
+    # 德里 (Delhi) is not short for 马德里 (Madrid), though 马 is a surname.
+    free = person[owner] & ~is_taken(text.store, keys)
+    for mention, form in zip(owner[free].tolist(), keys[free].tolist(), strict=True):
+        short[mention].append(form)
+    return person, [*short]

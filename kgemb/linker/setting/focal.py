@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kgemb.linker.batch import CandidateBatch
 
 OF_ENTITY, OF_RELATION = 0.05, 0.3
-_SIDE, _MOST_LIFT = 3, 100
+_SIDE, _MOST_LIFT, _ROUNDS = 3, 100, 4
 # Priors, as so many mentions and so many words of general text.
 _MENTIONS, _WORDS = 20, 300
 _DEFAULT_SHARES = {
@@ -204,7 +204,7 @@ class Observed(NamedTuple):
         )
 
 
-def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int = 4) -> FocalModel:
+def fit_focal(start: FocalModel, observed: Observed, relations: int) -> FocalModel:
     """EM, on top of the counts in `start`. A labelled mention has one pair; an unlabelled one, its rivals."""
     model, (found, contexts, mention, weight, occasions) = start, observed
     occasions = occasions + values_at(start.occasions, np.arange(relations))
@@ -213,7 +213,7 @@ def fit_focal(start: FocalModel, observed: Observed, relations: int, rounds: int
     )
     relation = np.append(start.relation, found.relation.repeat(2 * _SIDE))[first].astype(np.int32)
     owner, before = mention[found.pair], values_at(start.mentions, np.arange(relations))
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         joint, written = model.explain(found, contexts, relations)
         joint *= weight[found.pair]
         share = joint / np.bincount(owner, joint)[owner]

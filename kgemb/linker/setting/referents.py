@@ -72,6 +72,7 @@ class Referents(NamedTuple):
     named: np.ndarray
     anaphor: np.ndarray
     beside: np.ndarray  # (rows, 2): the keys of the words before and after.
+    short: np.ndarray  # The keys of its short names, as a list.
     name: np.ndarray
     acronym: np.ndarray
     words: np.ndarray
@@ -121,6 +122,7 @@ def mentioned(batch: "CandidateBatch", ranking: "Ranking | None") -> tuple[np.nd
         batch.named[mention],
         batch.anaphors.kind[mention],
         np.stack([before * (start > 0), after * (spans.stop < end)], axis=1),
+        batch.clusters.short[batch.clusters.of_mention[mention]],
         *(field[mention] for field in batch.spelling),
     )
 
@@ -133,6 +135,7 @@ def of_foci(store: EntityStore, focus: np.ndarray, presence: np.ndarray) -> Refe
         *(focus, ones, place, place, 0 * place, _FOCUS_COUNT * presence, whole, whole, ones > 0),
         np.full(len(focus), NO_ANAPHOR),
         np.zeros((len(focus), 2), np.uint64),
+        np.fromiter([()] * len(focus), object, len(focus)),
         *Spelling.of(store, titles),
     )
 

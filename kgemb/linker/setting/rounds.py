@@ -6,14 +6,15 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.rounds import Ranking
 from kgemb.linker.setting import focus, parent, reference
+from kgemb.linker.setting.nicknames import follow_nicknames
 
 # Anaphors come last, as they point at what the names turned out to be.
 SIGNALS = {"focus": focus, "parent": parent, "reference": reference}
 _HIDDEN = 24, 12
 
 
-def default_ranker(name: str, seed: int = 0) -> Ranker:
-    return Ranker.around(np.array([*SIGNALS[name].WEIGHTS.values()], np.float32), _HIDDEN, seed)
+def default_ranker(name: str) -> Ranker:
+    return Ranker.around(np.array([*SIGNALS[name].WEIGHTS.values()], np.float32), _HIDDEN, seed=0)
 
 
 def ranker_of(store: EntityStore, name: str) -> Ranker:
@@ -37,3 +38,5 @@ def run_round(ranking: Ranking, name: str) -> np.ndarray | None:
 def rank_in_setting(ranking: Ranking) -> None:
     for name in SIGNALS:
         run_round(ranking, name)
+        if name == "parent":
+            follow_nicknames(ranking)

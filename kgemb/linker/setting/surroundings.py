@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgemb.entity_store.store import EntityStore
-from kgemb.features.bags import Bag, members
+from kgemb.features.bags import Bag, distinct, members
 from kgemb.features.cooccurrence import rank_in_group
 from kgemb.linker.setting.anaphors import NO_ANAPHOR
 from kgemb.linker.setting.focal import FocalModel, routes
+from kgemb.linker.setting.geography import Geography
 from kgemb.linker.setting.paths import OTHER, containment, relation_count
 from kgemb.linker.setting.referents import Parent, Referents, Spelling, of_foci
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from kgemb.linker.batch import CandidateBatch
 
 _MOST_BY_FOCUS, _LEAST_LIFT, _PRESENCE_OF_OUTER = 8, 3, 0.1
+# An ingredient is "in" thousands of things. Only the best known of them can be pointed at.
+_MOST_OUTER = 32
 
 
 class Setting:
@@ -63,9 +66,13 @@ class Setting:
         focus = self.focus[focused]
         if not len(focused):
             return Bag.of(focused, focus, len(self.focus))
-        inside = containment(self._store)
-        which, cell = members(inside.indptr[focus], inside.indptr[focus + 1])
-        documents, outer = np.append(focused, focused[which]), inside.indices[cell]
+        inside, (foci, slot) = containment(self._store), distinct(focus)
+        owner, cell = members(inside.indptr[foci], inside.indptr[foci + 1])
+        order = np.lexsort((-Geography.of(self._store).fame[inside.indices[cell]], owner))
+        best = order[rank_in_group(owner) < _MOST_OUTER]
+        around = Bag.of(owner[best], inside.indices[cell[best]], len(foci))
+        which, cell = around.cells_of(slot)
+        documents, outer = np.append(focused, focused[which]), around.indices[cell]
         presence = np.append(np.ones(len(focus)), np.full(len(outer), _PRESENCE_OF_OUTER))
         return Bag.of(documents, np.append(focus, outer), len(self.focus), presence)
 

@@ -59,10 +59,11 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
     scores = dict(zip(COMPARED, compared.T, strict=True))
     first, stop = surface.offsets[:-1], surface.offsets[1:]
     lower = ~like_names(surface)
-    lower_share = at_token(lower_shares, stop - 1)
+    lower_share = at_token(lower_shares, stop - 1) * (stop > first)
     matched = np.maximum(pairs.uses[:, NAME].any(axis=1), 0.8 * pairs.uses[:, VARIANT].any(axis=1))
     unseen_form = ~pairs.uses[:, FORM].any(axis=1) & ~pairs.uses[:, VARIANT, names.LINK].astype(bool)
-    joined = text.tokens.gap <= SPACE
+    joined, worded = text.tokens.gap <= SPACE, head.stop > head.first
+    after_capital = at_token(joined, head.first) & at_token(text.capital, head.first - 1)
     return scores | {
         "constant": np.ones(len(cluster)),
         "matched": matched,
@@ -77,14 +78,13 @@ def score(batch: CandidateBatch, store: EntityStore) -> dict[str, np.ndarray]:
         "everyday_word": (lower & (stop - first == 1) & (lower_share > 0.1))[said] & unseen_form,
         "words": np.log1p(np.minimum(stop - first, 12))[said] / 2,
         "lower": lower[said],
-        "upper": (at_token(surface.case, first) == UPPER)[said],
+        "upper": ((at_token(surface.case, first) == UPPER) & (stop > first))[said],
         "numeric": (count_in(surface.numeric, first, stop) / np.maximum(stop - first, 1))[said],
         "lower_share": lower_share[said],
         "person": batch.clusters.person[cluster],
-        "capital_before": at_token(joined, head.first)[cluster]
-        & at_token(text.capital, head.first - 1)[cluster],
+        "capital_before": (after_capital & worded)[cluster],
         "capital_after": np.append(joined & text.capital, False)[head.stop][cluster],
-        "opens_sentence": at_token(text.tokens.gap, head.first)[cluster] == SENTENCE,
+        "opens_sentence": ((at_token(text.tokens.gap, head.first) == SENTENCE) & worded)[cluster],
     }
 
 

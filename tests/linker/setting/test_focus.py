@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import kgemb
-from kgemb.linker.setting import paths
+from kgemb.linker.setting import paths, surroundings
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,15 @@ def test_the_focus_picks_among_namesakes(linker, marked, focus, text, entity, re
     assert (link.entity, link.candidates[0].explanation.relation) == (entity, relation)
     for candidate in link.candidates:
         assert sum(candidate.explanation.signals.values()) == pytest.approx(candidate.score, abs=1e-3)
+
+
+def test_only_the_best_known_things_around_a_focus_can_be_pointed_at(linker, marked, monkeypatch):
+    def candidates():
+        return {c.entity for c in linker.link(marked("I love [it]."), focus="bangor")[0].candidates}
+
+    assert candidates() == {"bangor", "me", "us"}
+    monkeypatch.setattr(surroundings, "_MOST_OUTER", 1)
+    assert candidates() == {"bangor", "us"}
 
 
 def test_a_reply_has_the_focus_of_its_parent(linker):

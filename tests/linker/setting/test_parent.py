@@ -50,6 +50,10 @@ def test_raw_comments_have_their_pointers_found(linker):
     assert linker.link("The weather is fine, and it will be.", parent=ARTICLE) == []
 
 
+def test_initials_are_no_pronoun(linker, marked):
+    assert entities(linker.link(marked("[H.E.R.] sang."), parent=ARTICLE)) == [None]
+
+
 def test_a_nickname_that_the_store_never_saw(linker, marked):
     assert entities(linker.link(marked("[Cap] was great."), parent="I saw Captain America.")) == ["cap"]
 

@@ -38,9 +38,8 @@ class _Verbatim(msgspec.Struct):
 
 
 def listing_checksum(facts: object, parts: object) -> str:
-    return hashlib.sha256(msgspec.json.format(msgspec.json.encode((facts, parts)), indent=-1)).hexdigest()[
-        :32
-    ]
+    compact = msgspec.json.format(msgspec.json.encode((facts, parts)), indent=-1)
+    return hashlib.sha256(compact).hexdigest()[:32]
 
 
 def read_manifest(path: Path, checked: bool = False) -> Manifest:

@@ -18,12 +18,13 @@ from kgemb.features.tokens import tokenize
 from kgemb.pipeline import catalogue
 from kgemb.pipeline.evidence import SHARED_PARTS, gather_evidence
 from kgemb.pipeline.facts import Facts, with_facts
+from kgemb.pipeline.name_sums import RunningUses
 from kgemb.pipeline.settings import Features
 from kgemb.pipeline.shards import Shard
 from kgemb.pipeline.sums import Cells, RunningSum
 from kgemb.pipeline.workspace import Workspace, open_shared
 
-_PAGE_WORDS, _USES_AT_ONCE = 300, 500_000
+_PAGE_WORDS = 300
 
 
 class Knowledge(NamedTuple):
@@ -104,15 +105,13 @@ def with_contexts(
     """Count what stands around the mentions, and give their names. `rows` numbers each shard's labels."""
     shared, features = work.share(store, *SHARED_PARTS), work.settings.features
     tasks = ((s, work.folder, shared, r, features) for s, r in zip(shards, rows, strict=True))
-    sums, uses = {name: RunningSum(work.folder) for name in ("words", "pages", "graph")}, []
+    sums, uses = {name: RunningSum(work.folder) for name in ("words", "pages", "graph")}, RunningUses()
     for more_uses, matrices in work.map("contexts", _count, tasks, len(shards), resumable=True):
-        uses.append(more_uses)
-        if sum(len(some.name) for some in uses[1:]) > max(len(uses[0].name), _USES_AT_ONCE):
-            uses = [NameUses.join(uses).summed()]
+        uses.add(more_uses)
         for name, cells in matrices.items():
             sums[name].add_cells(cells, len(store))
     counts = {f"counts.{name}": sums[name].added_to(store.counts(name)) for name in sums}
-    joined = NameUses.join(uses)
+    joined = uses.joined()
     return store.changed(
         counts | {"entities.uses": added(store.array("entities.uses"), joined.entity, joined.weight)}
     ), joined

@@ -18,6 +18,7 @@ from kgemb.errors import KgembError
 from kgemb.features.spans import like_full_name
 from kgemb.features.tokens import Tokens, span_keys, tokenize
 from kgemb.pipeline.counting import Labels, with_occurrences
+from kgemb.pipeline.name_sums import RunningUses
 from kgemb.pipeline.shards import Corpus, Shard
 from kgemb.pipeline.workspace import Workspace
 
@@ -56,15 +57,15 @@ def count_corpus(
     """
     labels, words = Labels(corpus.redirects), WordCounts.empty()
     mapped = {t.name: row for t, row in zip(titles[::-1], rows[::-1].tolist(), strict=True) if not t.alias}
-    none = np.empty(0, np.int64)
-    parts = [NameUses.of(tokenize([]), none, none, none, LINK)]
+    sums, none = RunningUses(), np.empty(0, np.int64)
+    sums.add(NameUses.of(tokenize([]), none, none, none, LINK))
     tasks = ((shard, work.folder) for shard in corpus.shards)
     for uses, targets, more in work.map("words", _survey, tasks, len(corpus.shards)):
         targets = [labels.resolve(target) or "" for target in targets]
         entity = list(map(mapped.get, targets, store.entities.rows(targets).tolist()))
-        parts.append(uses._replace(entity=np.array(entity, np.int32)).summed())
+        sums.add(uses._replace(entity=np.array(entity, np.int32)))
         words.update(more)
-    anchors = NameUses.join(parts).summed()
+    anchors = sums.joined().summed()
     if corpus.links and not mapped_links(anchors):
         warn(f"None of the corpus's {corpus.links:,} links leads to an entity of this store. Give --titles.")
     return anchors, with_words(EntityStore({}, {}), words)

@@ -34,11 +34,6 @@ class Passages(NamedTuple):
         offsets, cells = ranges(self.offsets[passages], self.offsets[passages + 1])
         return Passages(offsets, self.words[cells])
 
-    @classmethod
-    def join(cls, parts: list["Passages"]) -> "Passages":
-        sizes = np.concatenate([np.diff(part.offsets) for part in parts])
-        return cls(np.append(0, np.cumsum(sizes)), np.concatenate([part.words for part in parts]))
-
 
 class Sample(NamedTuple):
     """The state of the chain."""

@@ -1,33 +1,31 @@
 """Learn from text that has no links: label what is evident, mine what is in doubt, and count both in."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy import sparse
 
 from kgemb.corpus import Document
 from kgemb.corpus.problems import warn
-from kgemb.entity_store.counts import MAX_COLUMNS, Counts
+from kgemb.entity_store.counts import Counts
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import WordCounts, with_words
-from kgemb.features.cooccurrence import tally
 from kgemb.features.tokens import tokenize
 from kgemb.pipeline.counting import labels_in
 from kgemb.pipeline.evidence import SHARED_PARTS
 from kgemb.pipeline.learning import with_ranker
-from kgemb.pipeline.mining.occurrences import find_occurrences
+from kgemb.pipeline.mining.gibbs import Passages
+from kgemb.pipeline.mining.occurrences import Occurrences, find_occurrences
 from kgemb.pipeline.mining.shortening import shortened
-from kgemb.pipeline.mining.spool import read_doubts, write_spool
-from kgemb.pipeline.mining.topics import SEEDS, mine_names
+from kgemb.pipeline.mining.spool import Spool, SpoolWriter
+from kgemb.pipeline.mining.topics import SEEDS, Mined, mine_names
 from kgemb.pipeline.mining.weak import weak_shards, with_weak_mentions
-from kgemb.pipeline.mining.weights import with_weak_ranker
+from kgemb.pipeline.mining.weights import with_weak_patterns, with_weak_ranker
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.shards import Shard, split
 from kgemb.pipeline.spaces import SPACES, with_folded
-from kgemb.pipeline.sums import RunningSum
+from kgemb.pipeline.sums import Cells, RunningSum
 from kgemb.pipeline.workspace import Workspace, open_shared
 
 _NAME_PARTS = (*SHARED_PARTS, "lexicon.names", "names.", "counts.names")
@@ -44,19 +42,19 @@ def with_unlabelled(
     if not len(store):
         return store
     before, store = store, _with_vocabulary(store, shards, work)
-    with TemporaryDirectory(dir=work.folder, ignore_cleanup_errors=True) as folder:
-        spool = Path(folder)
-        seeds, doubts = _spool_occurrences(store, shards, spool, work)
-        mined, words = _mine(store.changed({f"counts.{SEEDS}": seeds}), doubts, len(shards), spool, work)
-        weak, mentions = weak_shards(store, shards, mined, spool, work)
-        if not mentions:
-            warn(
-                "The unlabelled text has no name that could be tied to an entity, so it taught nothing. "
-                "Check that names and aliases are written as in the text."
-            )
-            return with_ranker(store, held_out, work)
-        store = store.changed({"counts.mined": store.counts("mined").plus(words)})
-        return _learned(store, before, weak, mentions, held_out, work)
+    spool, seeds = _spool_occurrences(store, shards, work)
+    mined = _mine(store.changed({f"counts.{SEEDS}": seeds}), spool, work)
+    weak, mentions = weak_shards(store, shards, spool, work)
+    del spool, seeds
+    if not mentions:
+        warn(
+            "The unlabelled text has no name that could be tied to an entity, so it taught nothing. "
+            "Check that names and aliases are written as in the text."
+        )
+        return with_ranker(store, held_out, work)
+    # From here on, weak mentions cost what links do.
+    work.expect(len(store), int(store.array("entities.links").sum(dtype=float)) + mentions)
+    return _learned(store.changed({"counts.mined": mined}), before, weak, mentions, held_out, work)
 
 
 def _learned(
@@ -76,7 +74,7 @@ def _learned(
         store = SPACES[name].fit(store, work.settings)
     store = with_ranker(store, held_out, work)
     if not lessons:
-        return store
+        return with_weak_patterns(store, before, work.settings)
     store = with_weak_mentions(with_weak_ranker(store, before, lessons, work), late, work)
     rows = store.entities.rows(list(labels_in(d for shard in late for d in shard.documents(work.folder))))
     return with_folded(store, np.unique(rows), rows[:0], work.settings)
@@ -84,9 +82,13 @@ def _learned(
 
 def _lessons(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> list[Document]:
     """These shards' documents with names shortened, or none if they would be too few to learn from."""
-    documents = [document for shard in shards for document in shortened(store, shard.documents(work.folder))]
-    examples = sum(len(document.mentions or ()) for document in documents)
-    return documents[:: examples // _MOST_EXAMPLES + 1] if examples >= _LEAST_EXAMPLES else []
+
+    def documents() -> Iterator[Document]:
+        return (document for shard in shards for document in shortened(store, shard.documents(work.folder)))
+
+    examples = sum(len(document.mentions or ()) for document in documents())
+    stride = examples // _MOST_EXAMPLES + 1
+    return list(islice(documents(), 0, None, stride)) if examples >= _LEAST_EXAMPLES else []
 
 
 def _with_vocabulary(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
@@ -101,57 +103,41 @@ def _count_words(shard: Shard, folder: Path) -> WordCounts:
     return WordCounts.of(tokenize([document.text for document in shard.documents(folder)]))
 
 
-def _spool_occurrences(
-    store: EntityStore, shards: Sequence[Shard], spool: Path, work: Workspace
-) -> tuple[Counts, np.ndarray]:
-    """Gives each entity's seed words, and for each name the number of its occurrences that are in doubt."""
-    shared, seeds = work.share(store, *_NAME_PARTS), RunningSum(work.folder)
-    for source in ("words", "pages", "profiles"):
-        seeds.add(store.counts(source).take(np.arange(len(store))))
-    doubts = np.zeros(store.lexicon("names").size, np.int64)
-    window = work.settings.features.word_window
-    tasks = ((n, shard, work.folder, spool, shared, window) for n, shard in enumerate(shards))
-    for words, names in work.map("names", _spool_shard, tasks, len(shards)):
-        seeds.add(words)
-        np.add.at(doubts, names, 1)
-    return seeds.added_to(Counts.empty()), doubts
+def _spool_occurrences(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> tuple[Spool, Counts]:
+    """Also gives each entity's seed words."""
+    shared, evident = work.share(store, *_NAME_PARTS), RunningSum(work.folder)
+    spool = SpoolWriter(store.lexicon("names").size, work.folder)
+    tasks = ((shard, work.folder, shared, work.settings.features.word_window) for shard in shards)
+    for found, passages, words in work.map("names", _find, tasks, len(shards), resumable=True):
+        spool.append(found, passages)
+        evident.add_cells(words, len(store))
+    known = [store.counts(source) for source in ("words", "pages", "profiles")]
+    return spool.finish(), Counts.summed([*known, evident.added_to(Counts.empty())], work.folder)
 
 
-def _spool_shard(
-    number: int, shard: Shard, folder: Path, spool: Path, shared: Path, window: int
-) -> tuple[sparse.csr_array, np.ndarray]:
-    store = open_shared(shared)
-    found, passages = find_occurrences(store, shard.documents(folder), window)
-    write_spool(spool, number, found, passages)
+def _find(shard: Shard, folder: Path, shared: Path, window: int) -> tuple[Occurrences, Passages, Cells]:
+    found, passages = find_occurrences(open_shared(shared), shard.documents(folder), window)
     owner = np.repeat(found.entity, np.diff(passages.offsets))
-    words = tally(owner[owner >= 0], passages.words[owner >= 0], (len(store), MAX_COLUMNS))
-    return words, found.name[found.entity < 0]
+    return found, passages, Cells.counted(owner[owner >= 0], passages.words[owner >= 0])
 
 
-def _mine(
-    store: EntityStore, doubts: np.ndarray, shards: int, spool: Path, work: Workspace
-) -> tuple[np.ndarray, sparse.csr_array]:
-    """Gives the shard, occurrence and entity of each doubt that was settled, and the mined words."""
-    labels, words = [np.empty((3, 0), np.int32)], RunningSum()
-    words.add(sparse.csr_array((len(store), MAX_COLUMNS), dtype=np.float32))
+def _mine(store: EntityStore, spool: Spool, work: Workspace) -> Counts:
+    """Gives the mined words, and writes into the spool the entity of each doubt that was settled."""
+    words = RunningSum(work.folder)
     if work.settings.mining.rounds:
-        strides = (doubts - 1).clip(0) // _PASSAGES_AT_ONCE + 1
-        task_of_name = np.cumsum(doubts // strides) // _PASSAGES_AT_ONCE
-        bounds = [*np.unique(task_of_name, return_index=True)[1].tolist(), len(doubts)]
+        strides = (spool.doubts_of_name - 1).clip(0) // _PASSAGES_AT_ONCE + 1
+        task_of_name = np.cumsum(spool.doubts_of_name // strides) // _PASSAGES_AT_ONCE
+        bounds = [*np.unique(task_of_name, return_index=True)[1].tolist(), len(strides)]
+        groups = [slice(*pair) for pair in pairwise(bounds)]
         shared = work.share(store, *_NAME_PARTS, f"counts.{SEEDS}")
-        tasks = (
-            (spool, shards, range(low, high), strides[low:high], shared, work.settings)
-            for low, high in pairwise(bounds)
-        )
-        for more_labels, more_words in work.map("evidence", _mine_range, tasks, len(bounds) - 1):
-            labels.append(more_labels)
-            words.add(more_words)
-    return np.hstack(labels), words.total()
+        doubts = (spool.doubts(names, strides) for names in groups)
+        tasks = ((shared, spool.found.name[d], spool.passages.selected(d), work.settings) for d in doubts)
+        results = work.map("evidence", _mine_names, tasks, len(groups), resumable=True)
+        for names, mined in zip(groups, results, strict=True):
+            spool.found.entity[spool.doubts(names, strides)] = mined.entity
+            words.add_cells(mined.words, len(store))
+    return words.added_to(store.counts("mined"))
 
 
-def _mine_range(
-    spool: Path, shards: int, names: range, strides: np.ndarray, shared: Path, settings: Settings
-) -> tuple[np.ndarray, sparse.csr_array]:
-    doubts, passages = read_doubts(spool, shards, names, strides)
-    entity, words = mine_names(open_shared(shared), doubts.name, passages, settings.mining, settings.seed)
-    return np.array([doubts.shard, doubts.occurrence, entity], np.int32)[:, entity >= 0], words
+def _mine_names(shared: Path, names: np.ndarray, passages: Passages, settings: Settings) -> Mined:
+    return mine_names(open_shared(shared), names.astype(np.int64), passages, settings.mining, settings.seed)

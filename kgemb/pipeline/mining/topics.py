@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from scipy import sparse
 
 from kgemb.entity_store.counts import MAX_COLUMNS, Counts, lower_bound, row_cells
 from kgemb.entity_store.names import TITLE
@@ -15,6 +14,7 @@ from kgemb.features.cooccurrence import tally
 from kgemb.pipeline.mining.gibbs import Model, Passages, Sample, evidence, gibbs
 from kgemb.pipeline.mining.occurrences import KIND_STRENGTH, senses
 from kgemb.pipeline.mining.settings import Mining
+from kgemb.pipeline.sums import Cells
 
 SEEDS = "seeds"
 _MOST_CANDIDATES = 12
@@ -32,9 +32,7 @@ _CONTENT_SHARE = 0.6
 
 class Mined(NamedTuple):
     entity: np.ndarray  # For each passage; -1 where it is unsure or about something else.
-    words: (
-        sparse.csr_array
-    )  # (entities, words): how often each word is expected to come from the entity's topic.
+    words: Cells  # For each entity, how often each word is expected to come from its topic.
 
 
 def mine_names(
@@ -45,9 +43,9 @@ def mine_names(
     meanings = senses(store, distinct, _PRIOR_OF_KIND)
     entity, topical = np.full(len(names), -1), np.zeros(len(passages.words))
     for index, (first, stop) in enumerate(pairwise([*starts.tolist(), len(names)])):
-        cells = slice(*meanings.indptr[index : index + 2])
-        strongest = np.argsort(-meanings.data[cells], kind="stable")[:_MOST_CANDIDATES]
-        candidates, strengths = meanings.indices[cells][strongest], meanings.data[cells][strongest]
+        row = slice(*meanings.indptr[index : index + 2])
+        strongest = np.argsort(-meanings.data[row], kind="stable")[:_MOST_CANDIDATES]
+        candidates, strengths = meanings.indices[row][strongest], meanings.data[row][strongest]
         offsets = passages.offsets[first : stop + 1]
         span = slice(offsets[0], offsets[-1])
         vocabulary, words = np.unique(passages.words[span], return_inverse=True)
@@ -64,7 +62,8 @@ def mine_names(
         topical[span] = own / (own + general[words])
     owner = np.repeat(entity, np.diff(passages.offsets))
     kept = (owner >= 0) & (topical >= _LEAST_TOPICAL)
-    return Mined(entity, tally(owner[kept], passages.words[kept], (len(store), MAX_COLUMNS), topical[kept]))
+    cells = tally(owner[kept], passages.words[kept], (len(store), MAX_COLUMNS), topical[kept]).tocoo()
+    return Mined(entity, Cells(cells.row, cells.col, cells.data))
 
 
 def _run_rounds(model: Model, passages: Passages, seeds: list[int], settings: Mining) -> np.ndarray:

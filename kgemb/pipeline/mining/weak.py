@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from kgemb.corpus import Document, Mention
+from kgemb.entity_store.counts import Counts
 from kgemb.entity_store.store import EntityStore
 from kgemb.pipeline.counting import Labels, rows_by_shard, with_contexts
-from kgemb.pipeline.mining.spool import read_occurrences
+from kgemb.pipeline.mining.occurrences import Occurrences
+from kgemb.pipeline.mining.spool import Spool
 from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.shards import Shard, write_shard
 from kgemb.pipeline.workspace import Workspace, open_shared
@@ -17,26 +19,17 @@ _CONTEXTS = ("words", "graph")
 
 
 def weak_shards(
-    store: EntityStore, shards: Sequence[Shard], mined: np.ndarray, spool: Path, work: Workspace
+    store: EntityStore, shards: Sequence[Shard], spool: Spool, work: Workspace
 ) -> tuple[list[Shard], int]:
-    """The shards, labelled only by weak mentions, and the number of those.
-
-    `mined` has rows of shard, occurrence and entity.
-    """
+    """The shards, labelled only by weak mentions, and the number of those."""
     shared = work.share(store, "entities.")
-    mined = mined[:, np.argsort(mined[0], kind="stable")]
-    of_shard = np.split(mined[1:], np.searchsorted(mined[0], np.arange(1, len(shards))), axis=1)
-    tasks = ((n, shard, work.folder, spool, shared, of_shard[n]) for n, shard in enumerate(shards))
+    tasks = ((shard, work.folder, shared, spool.of_shard(n)) for n, shard in enumerate(shards))
     labelled, mentions = zip(*work.map("labels", _label_shard, tasks, len(shards)), strict=True)
     return list(labelled), sum(mentions)
 
 
-def _label_shard(
-    number: int, shard: Shard, folder: Path, spool: Path, shared: Path, mined: np.ndarray
-) -> tuple[Shard, int]:
-    found, documents = read_occurrences(spool, number), shard.documents(folder)
-    found.entity[mined[0]] = mined[1]
-    found = found.where(found.entity >= 0)
+def _label_shard(shard: Shard, folder: Path, shared: Path, found: Occurrences) -> tuple[Shard, int]:
+    documents = shard.documents(folder)
     ids = open_shared(shared).entities.ids.take(found.entity)
     mentions = list(map(Mention, found.start.tolist(), found.end.tolist(), ids))
     bounds = np.searchsorted(found.document, np.arange(len(documents) + 1))
@@ -44,7 +37,7 @@ def _label_shard(
         Document(document.text, lang=document.lang, mentions=mentions[low:high], trees=document.trees)
         for document, low, high in zip(documents, bounds[:-1], bounds[1:], strict=True)
     ]
-    return Shard(f"{spool.name}/{write_shard(labelled, spool).file}"), len(mentions)
+    return write_shard(labelled, folder), len(mentions)
 
 
 def with_weak_mentions(store: EntityStore, shards: Sequence[Shard], work: Workspace) -> EntityStore:
@@ -55,8 +48,11 @@ def with_weak_mentions(store: EntityStore, shards: Sequence[Shard], work: Worksp
     """
     rows = rows_by_shard(store, shards, Labels(()), work)
     weak, _ = with_contexts(store.changed({f"counts.{name}": None for name in _CONTEXTS}), shards, rows, work)
-    everyone, weight = np.arange(len(store)), np.float32(work.settings.mining.weak_weight)
-    counts = {f"counts.{n}": store.counts(n).plus(weak.counts(n).take(everyone) * weight) for n in _CONTEXTS}
-    store = with_patterns(weak.changed(counts), shards, (), work)
+    for name in _CONTEXTS:
+        # In place, as these new counts may lie in a file that memory could not hold.
+        weak.counts(name).data[:] *= np.float32(work.settings.mining.weak_weight)
+        summed = Counts.summed([store.counts(name), weak.counts(name)], work.folder)
+        weak = weak.changed({f"counts.{name}": summed})
+    store = with_patterns(weak, shards, (), work)
     work.executor.release()
     return store

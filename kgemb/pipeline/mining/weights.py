@@ -12,9 +12,10 @@ from scipy.optimize import minimize
 from kgemb.corpus import Document
 from kgemb.entity_store.store import EntityStore
 from kgemb.linker.ranker import Ranker
-from kgemb.linker.signals import DEFAULT_WEIGHTS, FEATURES
+from kgemb.linker.signals import COLUMNS, DEFAULT_WEIGHTS, FEATURES
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.learning import collect_examples, epochs_for
+from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.workspace import Workspace
 
 # The features that say how well the context fits a candidate.
@@ -48,6 +49,18 @@ def with_weak_ranker(
         labelled = Examples(**remembered)
         ranker = fit_ranker(ranker, labelled, epochs_for(labelled, 1), settings.seed, settings.threads)
     return store.changed({"ranker": ranker})
+
+
+def with_weak_patterns(store: EntityStore, before: EntityStore, settings: Settings) -> EntityStore:
+    """Where every pattern is a weak mention's and no example has weighed them, they count as its words do.
+
+    They show how a few entities are spoken of. At full weight, any other wording would speak for NIL.
+    """
+    if store.arrays("ranker") or before.lexicon("patterns").size or not store.lexicon("patterns").size:
+        return store
+    linear = DEFAULT_WEIGHTS.copy()
+    linear[COLUMNS["syntax"]] *= settings.mining.weak_weight
+    return store.changed({"ranker": Ranker.default(settings.seed)._replace(linear=linear)})
 
 
 def context_weights(examples: Examples, earlier: Examples) -> np.ndarray:

@@ -5,7 +5,9 @@ import pytest
 
 import kgemb
 from kgemb.corpus import Document, Entity, read_documents
+from kgemb.entity_store import mapping
 from kgemb.errors import KgembError, KgembWarning
+from kgemb.pipeline import memory
 from kgemb.pipeline.mining import rounds
 from kgemb.pipeline.mining.occurrences import find_occurrences
 
@@ -153,3 +155,23 @@ def test_text_with_no_known_name_says_so(tmp_path):
 def test_a_setting_out_of_range_is_named(tmp_path):
     with pytest.raises(KgembError, match="confidence"):
         build(tmp_path / "store", confidence=2)
+
+
+def test_an_interrupted_run_goes_on_from_the_spilled_passes(tmp_path, mined, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(mapping, "_SPILL_BYTES", 10)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(rounds, "_learned", interrupt)
+        build(tmp_path / "store")
+    for name in ("find_occurrences", "mine_names"):
+        monkeypatch.setattr(rounds, name, None)
+    assert arrays(build(tmp_path / "store")) == arrays(mined)
+
+
+def test_a_limit_too_low_for_the_weak_mentions_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "weak_shards", lambda *_: ([], 10**7))
+    monkeypatch.setattr(memory, "_MOST_FOR_LINKS", 1e12)
+    with pytest.raises(KgembError, match="10,000,000 links"):
+        kgemb.build(out=tmp_path / "s", entities=ENTITIES, unlabelled=Document("York"), memory="4GB")

@@ -9,7 +9,8 @@ from kgemb.linker.ranker import Ranker
 from kgemb.linker.signals import DEFAULT_WEIGHTS, FEATURES
 from kgemb.linker.training import Examples
 from kgemb.pipeline.mining.shortening import shortened
-from kgemb.pipeline.mining.weights import AMOUNT_OF_CONTEXT, LEARNED, context_weights
+from kgemb.pipeline.mining.weights import AMOUNT_OF_CONTEXT, LEARNED, context_weights, with_weak_patterns
+from kgemb.pipeline.settings import Settings
 
 MODELS = ["Kettle", "Bicycle", "Printer"]
 ENTITIES = [
@@ -123,3 +124,13 @@ def test_only_unambiguous_names_with_rivals_are_shortened(taught, text, labels, 
     documents = list(shortened(taught, [Document(text, mentions=mentions)]))
     assert [document.text for document in documents] == expected
     assert all(d.text[m.start : m.end] in ("Portland", "Comet") for d in documents for m in d.mentions)
+
+
+def test_patterns_that_only_weak_mentions_gave_count_as_little_as_their_words(example_store):
+    labelled, table = kgemb.EntityStore.open(example_store), kgemb.EntityStore({}, {})
+    untrained = labelled.changed({"ranker": None})
+    expected = DEFAULT_WEIGHTS * [0.25 if name.startswith("syntax.") else 1 for name in FEATURES]
+    assert Ranker.of(with_weak_patterns(untrained, table, Settings())).linear == pytest.approx(expected)
+    trained = labelled.changed({"ranker": Ranker.default()})
+    for store, before in ((trained, table), (untrained, labelled)):
+        assert with_weak_patterns(store, before, Settings()) is store

@@ -1,7 +1,8 @@
 """Train the neural re-rankers on labelled documents that the store's counts have not seen."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 from zlib import crc32
@@ -21,8 +22,9 @@ from kgemb.linker.neural.kinds import CONTEXT, READERS, REPLY, shortlist_for
 from kgemb.linker.neural.shortlist import Cases
 from kgemb.linker.rounds import Ranking
 from kgemb.linker.threads import Threads
+from kgemb.pipeline.earlier_turns import labelled_threads
 from kgemb.pipeline.shards import Shard
-from kgemb.pipeline.survey import survey
+from kgemb.pipeline.spills import Spills
 from kgemb.pipeline.views import restyle
 from kgemb.pipeline.weak_threads import weak_threads
 from kgemb.pipeline.workspace import Workspace, open_shared
@@ -30,6 +32,8 @@ from kgemb.pipeline.workspace import Workspace, open_shared
 # About so many labels are kept back to check a network on, from one document in 5 to one in 20.
 _CHECKED_LABELS, _CHECKED_EVERY = 3000, (5, 20)
 _TASK_CHARS = 600_000
+# The memory of torch and a task, and of what the linker works out for each entity.
+_BYTES, _BYTES_AN_ENTITY = 300e6, 500
 
 Rewrite = Callable[[EntityStore, Sequence[Document], np.random.Generator], list[Document]]
 
@@ -46,8 +50,8 @@ class Lesson(NamedTuple):
     """The cases to learn from, and those of other documents to check on. Either may be missing."""
 
     kind: str
-    taught: list[Cases]
-    checked: list[Cases]
+    taught: Cases | None
+    checked: Cases | None
 
 
 def check_neural(table: dict[str, Any] | None) -> Options:
@@ -65,6 +69,7 @@ def with_reranker(
 ) -> EntityStore:
     """Train the networks, or tune those that the store has. `shards` hold the parents of replies."""
     options, trained = check_neural(work.settings.neural), store.facts.get("neural", {})
+    work.expect(0, 0, _BYTES + _BYTES_AN_ENTITY * len(store))
     store = store.changed({}, neural=trained)
     documents = [document for document in documents if in_language(store, document.lang) is store]
     pages = [structs.replace(document, parent=None, focus=None) for document in documents]
@@ -74,7 +79,7 @@ def with_reranker(
     if options.replies and REPLY not in trained:
         store = with_network(store, lesson(store, REPLY, pages, weak_threads, work), options, work)
     if options.replies and any(document.parent is not None for document in documents):
-        threads = survey(store, documents, shards, (), work).threads
+        threads = labelled_threads(documents, shards, work)
         store = with_network(store, lesson(store, REPLY, threads, None, work), options, work)
     return store
 
@@ -97,8 +102,20 @@ def lesson(
         tasks = (
             (shared, kind, batch, rewrite, (work.settings.seed, side, n)) for n, batch in enumerate(batches)
         )
-        sides.append([cases for some in work.map("cases", _cases, tasks, len(batches)) for cases in some])
+        found = work.map("cases", _cases, tasks, len(batches), resumable=True)
+        sides.append(_spilled(chain.from_iterable(found), work.folder))
     return Lesson(kind, *sides)
+
+
+def _spilled(parts: Iterable[Cases], folder: Path) -> Cases | None:
+    of_case, of_pair, sizes = Spills(folder), Spills(folder), []
+    for part in parts:
+        of_case.append(part.of_case)
+        of_pair.append(part.of_pair)
+        sizes.append(np.diff(part.offsets))
+    return (
+        Cases(np.concatenate([[0], *sizes]).cumsum(), of_case.finish(), of_pair.finish()) if sizes else None
+    )
 
 
 def _set_apart(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
@@ -147,17 +164,17 @@ def with_network(store: EntityStore, lesson: Lesson, options: Options, work: Wor
         return store
     if taught and checked:
         parts: list[str] = [*options.parts] if kind == CONTEXT else []
-        design = Design(kind, parts, taught[0].of_pair["signals"].shape[1], ranks_of(store))
+        design = Design(kind, parts, taught.of_pair["signals"].shape[1], ranks_of(store))
         network = Network.of(store, kind) if tuning else seeded(design, seed)
         epochs = -(-options.epochs // 2) if tuning else options.epochs
         with work.task(f"  {kind} network", epochs) as advance:
-            fit(network, Cases.join(taught), store, epochs, seed, advance)
-        if trust := earned_trust(network, Cases.join(checked), store):
+            fit(network, taught, store, epochs, seed, advance)
+        if trust := earned_trust(network, checked, store):
             network.temper(trust)
             return network.saved_in(store)
     message = (
         f"The {kind} network {'stays as it was' if tuning else 'is left out'}: it showed no gain on the "
-        f"{sum(cases.size for cases in checked):,} unsure mentions kept back to check it. It needs some "
+        f"{checked.size if checked else 0:,} unsure mentions kept back to check it. It needs some "
         "thousands of labelled mentions; give more to `kgemb train --neural`."
     )
     warnings.warn(message, KgembWarning, stacklevel=2)

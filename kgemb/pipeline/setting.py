@@ -18,6 +18,7 @@ from kgemb.linker.setting.pronouns import with_pronouns
 from kgemb.linker.setting.rounds import SIGNALS, ranker_of, run_round
 from kgemb.linker.threads import Threads
 from kgemb.linker.training import Examples, fit_ranker
+from kgemb.pipeline.earlier_turns import labelled_threads
 from kgemb.pipeline.learning import epochs_for, gold_rows, rehearsal
 from kgemb.pipeline.shards import Shard
 from kgemb.pipeline.survey import by_canonical_names, survey
@@ -48,24 +49,25 @@ def with_setting(
         store = with_pronouns(store, found.described, found.pronouns)
     rng, pages = np.random.default_rng(work.settings.seed), [d for d in held_out if d.parent is None]
     sentences = on_their_pages(
-        store, _sample([d for d in pages if d.entity and not d.focus], _FOCUS_CHARS), rng
+        store, _spaced([d for d in pages if d.entity and not d.focus], _FOCUS_CHARS), rng
     )
     store = _with_focus(store, found.focused, [*found.held_out_focused, *sentences], work)
     tasks = [
         (batch, n) for n, batch in enumerate(_to_rewrite(pages, by_canonical_names(store, found.unlabelled)))
     ]
-    examples = _collected(store, [*tasks, *([(found.threads, None)] if found.threads else [])], work)
+    threads = labelled_threads(held_out, [*shards, *unlabelled], work)
+    examples = _collected(store, [*tasks, *([(threads, None)] if threads else [])], work)
     return _with_rankers(store, {name: examples[name] for name in ("parent", "reference")}, work)
 
 
-def _sample(documents: list[Document], chars: int) -> list[Document]:
+def _spaced(documents: list[Document], chars: int) -> list[Document]:
     return documents[:: sum(len(document.text) for document in documents) // chars + 1]
 
 
 def _to_rewrite(pages: list[Document], unlabelled: list[Document]) -> Iterator[list[Document]]:
     """Batches to turn into threads, each with the parents of its replies."""
     by_id = {document.id: document for document in unlabelled if document.id is not None}
-    for batch in in_batches([*_sample(pages, _THREAD_CHARS), *unlabelled], _BATCH_CHARS):
+    for batch in in_batches([*_spaced(pages, _THREAD_CHARS), *unlabelled], _BATCH_CHARS):
         present = {document.id for document in batch}
         missing = dict.fromkeys(d.parent for d in batch if d.parent in by_id and d.parent not in present)
         yield [*batch, *(by_id[str(parent)] for parent in missing)]
@@ -106,7 +108,7 @@ def _collected(
     """A batch with a number is first rewritten as threads."""
     shared = work.share(store, "") if batches else None
     tasks = ((shared, batch, None if n is None else (work.settings.seed, n)) for batch, n in batches)
-    parts = list(work.map("examples", _examples, tasks, len(batches)))
+    parts = list(work.map("examples", _examples, tasks, len(batches), resumable=True))
     return {name: [examples for part in parts for examples in part[name]] for name in SIGNALS}
 
 

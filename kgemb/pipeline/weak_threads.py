@@ -13,6 +13,7 @@ from kgemb.entity_store.counts import values_at
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import unit
 from kgemb.entity_store.words import CLOSES_NAME, HINT_KINDS, OPENS_NAME
+from kgemb.factorize.workers import Workers
 from kgemb.features.wording import wording_of
 from kgemb.linker.setting.anaphors import PRONOUNS
 from kgemb.linker.setting.pronouns import pronoun_shares
@@ -176,7 +177,8 @@ def _substitutes(store: EntityStore, pages: list[Page], rng: np.random.Generator
     lenders, vectors = np.flatnonzero([*map(len, nouns)]), unit(store.space("syntax").take(rows))
     lenders = lenders[:2000]
     if len(lenders) > 1:
-        likeness = vectors @ vectors[lenders].T
+        with Workers(1):
+            likeness = vectors @ vectors[lenders].T
         likeness[lenders, np.arange(len(lenders))] = -1
         lent = [nouns[lender] for lender in lenders[likeness.argmax(axis=1)]]
         nouns = [

@@ -4,8 +4,13 @@ import pytest
 import kgemb
 from kgemb.corpus import Document, Mention
 from kgemb.linker.setting.pronouns import pronoun_shares
+from kgemb.pipeline import earlier_turns
+from kgemb.pipeline import survey as surveying
+from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.shards import write_shard
 from kgemb.pipeline.survey import by_canonical_names
 from kgemb.pipeline.weak_threads import weak_threads
+from kgemb.pipeline.workspace import workspace
 
 ENTITIES = [
     {"id": "ada", "name": "Ada Byron", "description": "Ada is a mathematician. She wrote programs."},
@@ -86,3 +91,24 @@ def test_chinese_comments(tmp_path):
     ):
         links = linker.link(comment, parent="范冰冰錯失金馬影后被馮小剛批評")
         assert [(link.text, link.entity) for link in links] == expected
+
+
+def test_a_small_file_with_a_focus_is_not_lost_among_many_shards(store, monkeypatch):
+    monkeypatch.setattr(surveying, "_FOCUSED_CHARS", 1000)
+    monkeypatch.setattr(surveying, "_BARE_CHARS", 1000)
+    with workspace(Settings(threads=1), False) as work:
+        articles = [write_shard([Document(f"{ARTICLE} {n}")], work.folder) for n in range(20)]
+        reviews = write_shard([Document(f"Review {n}", focus="ada") for n in range(50)], work.folder)
+        found = surveying.survey(store, [], [], [*articles, reviews], work)
+    assert len(found.focused) == 50
+    assert 800 < sum(len(document.text) for document in found.unlabelled) < 1000 + 2 * len(ARTICLE)
+
+
+def test_only_so_many_parents_are_fetched(monkeypatch):
+    monkeypatch.setattr(earlier_turns, "_CHARS", 3 * len(ARTICLE))
+    replies = [Document("Yes.", parent=f"{n}") for n in range(20)]
+    with workspace(Settings(threads=1), False) as work:
+        shard = write_shard([Document(ARTICLE, id=f"{n}") for n in range(20)], work.folder)
+        threads = earlier_turns.labelled_threads(replies, [shard], work)
+    assert len(threads) == 23
+    assert {d.parent for d in threads} == {d.id for d in threads}

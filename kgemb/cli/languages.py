@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import kgemb
-from kgemb.cli.common import Store, Threads
+from kgemb.cli.common import Memory, Store, Threads
 from kgemb.cli.queries import describe_coreference, describe_language
 
 
@@ -29,6 +29,7 @@ def add_language(
     ] = None,
     parser: Annotated[str | None, typer.Option(help='A spaCy model, or "stanza:LANG".')] = None,
     threads: Threads = None,
+    memory: Memory = None,
 ) -> None:
     """Let a store link text in another language. A language that it has is replaced."""
     from kgemb.features.wording import language_code
@@ -42,6 +43,7 @@ def add_language(
         encoder=encoder,
         parser=parser,
         threads=threads,
+        memory=memory,
         progress=True,
     )
     code = language_code(lang)
@@ -55,11 +57,10 @@ def train_coreference(
         typer.Argument(help="Documents whose mentions have a cluster or an entity.", show_default=False),
     ],
     threads: Threads = None,
+    memory: Memory = None,
 ) -> None:
     """Learn which mentions belong together, for every language. It is used if it beats the rules."""
-    from kgemb.pipeline.coreference import train_coreference
-
-    trained = train_coreference(store, corpus, threads=threads)
+    trained = kgemb.train_coreference(store, corpus, threads=threads, memory=memory)
     print(f"{store}: {describe_coreference(trained.facts['coreference'])}")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import kgemb
-from kgemb.cli.common import Store, percent, plain
+from kgemb.cli.common import Memory, Store, percent, plain
 
 Lang = Annotated[str | None, typer.Option(help="The tagger's language. The store's own, by default.")]
 
@@ -39,6 +39,7 @@ def train_tagger(
     ] = False,
     job: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
+    memory: Memory = None,
 ) -> None:
     """Teach a store to find and classify mentions in one language. A tagger that it has is replaced."""
     from kgemb.entity_store.languages import in_language
@@ -54,6 +55,7 @@ def train_tagger(
         neural=neural,
         job=job,
         seed=seed,
+        memory=memory,
         progress=True,
     )
     code = in_language(trained, lang).facts["lang"]

@@ -1,6 +1,7 @@
 """Learn the coreference scorer from grouped mentions, and use it if it beats the rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,20 @@ from kgemb.linker.text import Text
 from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import as_sources
 from kgemb.pipeline.settings import Settings
+from kgemb.pipeline.spills import Spills
 from kgemb.pipeline.update import Store, rewrite
+from kgemb.pipeline.workspace import Workspace, workspace
 
-_MEASURED, _MOST_MENTIONS, _THINNED, _EPOCHS = 8, 80_000, 2, 4
+# Reading stops at either.
+_MOST_MENTIONS, _MOST_CHARS = 80_000, 20_000_000
+_MEASURED, _THINNED, _EPOCHS = 8, 2, 4
 # Few examples need more passes to make enough steps.
 _LEAST_SEEN, _MOST_EPOCHS = 80_000, 200
 
 
-def train_coreference(store: Store, corpus: Any, *, threads: int | None = None) -> EntityStore:
+def train_coreference(
+    store: Store, corpus: Any, *, threads: int | None = None, memory: str | int | None = None
+) -> EntityStore:
     """Mentions of one document belong together if they have the same `cluster`, or else the same `entity`."""
     documents = list(_grouped(read_documents(as_sources(corpus))))
     if len(documents) < 2:
@@ -38,24 +45,33 @@ def train_coreference(store: Store, corpus: Any, *, threads: int | None = None) 
     teaching, measuring = [d for n, d in enumerate(documents) if n % _MEASURED], documents[::_MEASURED]
 
     def change(old: EntityStore, settings: Settings) -> EntityStore:
-        rng = np.random.default_rng(settings.seed)
-        views = [*teaching, *(_thinned(document, rng) for _ in range(_THINNED) for document in teaching)]
-        examples = Examples.join([_examples(old, document) for document in views])
-        start = Ranker.default(settings.seed, screen=True)
-        start = start._replace(linear=np.zeros_like(start.linear))
-        epochs = int(np.clip(_LEAST_SEEN / max(examples.size, 1), _EPOCHS, _MOST_EPOCHS))
-        learned = fit_ranker(start, examples, epochs, settings.seed, settings.threads)
-        new = old.changed({"coreference": learned})
+        with workspace(settings, False) as work:
+            new = old.changed({"coreference": _learned(old, teaching, work)})
+            work.memory.review("coreference")
         by_rules, by_scorer = _b_cubed(new, measuring)
         new.facts["coreference"] = {"rules": by_rules, "learned": by_scorer, "in_use": by_scorer > by_rules}
         return new
 
-    return rewrite(store, change, threads)
+    return rewrite(store, change, threads, memory)
 
 
-def _grouped(documents: Iterator[Document]) -> Iterator[Document]:
+def _learned(store: EntityStore, documents: list[Document], work: Workspace) -> Ranker:
+    seed, spills = work.settings.seed, Spills(work.folder)
+    rng = np.random.default_rng(seed)
+    for document in chain(documents, (_thinned(d, rng) for _ in range(_THINNED) for d in documents)):
+        features, offsets, correct = _examples(store, document)
+        spills.append({"features": features, "sizes": np.diff(offsets), "correct": correct})
+    arrays = spills.finish()
+    examples = Examples(arrays["features"], np.append(0, arrays["sizes"].cumsum()), arrays["correct"])
+    start = Ranker.default(seed, screen=True)
+    start = start._replace(linear=np.zeros_like(start.linear))
+    epochs = int(np.clip(_LEAST_SEEN / max(examples.size, 1), _EPOCHS, _MOST_EPOCHS))
+    return fit_ranker(start, examples, epochs, seed, work.settings.threads)
+
+
+def _grouped(documents: Iterable[Document]) -> Iterator[Document]:
     """With just their labelled mentions, in reading order, each with a `cluster`."""
-    count = 0
+    count = chars = 0
     for document in documents:
         labelled = [
             Mention(m.start, m.end, cluster=g)
@@ -66,8 +82,8 @@ def _grouped(documents: Iterator[Document]) -> Iterator[Document]:
             yield Document(
                 document.text, lang=document.lang, mentions=sorted(labelled, key=lambda m: (m.start, m.end))
             )
-            count += len(labelled)
-        if count > _MOST_MENTIONS:
+            count, chars = count + len(labelled), chars + len(document.text)
+        if count > _MOST_MENTIONS or chars > _MOST_CHARS:
             return
 
 

@@ -22,6 +22,7 @@ class Tagging(Struct, forbid_unknown_fields=True):
     floors: Annotated[list[Probability], Meta(min_length=2, max_length=2)] = msgspec.field(
         default_factory=lambda: [0.7, 0.4]
     )
+    labelled_chars: Annotated[int, Meta(ge=1)] = 5_000_000
     silver_chars: Annotated[int, Meta(ge=1)] = 5_000_000
     classes: dict[str, list[str]] = msgspec.field(
         default_factory=lambda: {name: words.split() for name, words in _CLASSES.items()}

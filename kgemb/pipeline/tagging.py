@@ -8,9 +8,11 @@ from typing import Any
 from msgspec import UNSET
 
 from kgemb.corpus import Document, read_labelled
+from kgemb.corpus.problems import warn
 from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
+from kgemb.factorize.workers import Workers
 from kgemb.linker.tagging.tagger import (
     TRAINED,
     TRANSFERRED,
@@ -21,6 +23,7 @@ from kgemb.linker.tagging.tagger import (
     without_tagger,
 )
 from kgemb.pipeline.build import PathLike, as_sources
+from kgemb.pipeline.sampling import Sample
 from kgemb.pipeline.settings import Settings, load_settings
 from kgemb.pipeline.silver import silver_sentences
 from kgemb.pipeline.tagger_training import Labelled, Trainer
@@ -42,6 +45,7 @@ def train_tagger(
     neural: bool = False,
     job: PathLike | dict[str, Any] | None = None,
     seed: int | None = None,
+    memory: str | int | None = None,
     progress: bool = False,
 ) -> EntityStore:
     """Give the store a tagger for `lang`, in place of any that it had, and return the store as it then is.
@@ -49,10 +53,11 @@ def train_tagger(
     `corpus` is in `lang`, and `source` in the store's own language. Each holds BIO files, or documents
     with typed mentions or with links. Given both, a classifier combines their taggers. It is learned in
     `pivot_lang`, from `pivot_silver` and the gold labels in `pivot`, which default to a part of `source`.
+    `memory` is a limit such as "8GB".
     """
     given = [as_sources(files) for files in (corpus, source, pivot_silver, pivot)]
     _check(given, pivot_lang)
-    settings = load_settings(job, seed=seed, threads=1)
+    settings = load_settings(job, seed=seed, threads=1, memory=memory)
     if neural:
         network_module()
 
@@ -62,10 +67,11 @@ def train_tagger(
             raise KgembError("--source is for transfer to another language. Name that language with --lang.")
         if pivot_view is not old and not given[3]:
             raise KgembError(f'--pivot-lang needs --pivot, with gold labels in "{pivot_lang}".')
-        with workspace(settings, progress) as work:
+        with workspace(settings, progress) as work, Workers(1):
             views = view, old, pivot_view, pivot_view
             sets = [_read(*pair, work) if pair[1] else None for pair in zip(views, given, strict=True)]
             tagger, held_out = _fit(Trainer(_classes(filter(None, sets)), neural, work), *sets)
+            work.memory.review("tagger")
         return with_tagger(old, view.facts["lang"], tagger, held_out=held_out)
 
     return rewrite(store, change)
@@ -119,7 +125,12 @@ def _fit(trainer: Trainer, *sets: Labelled | None) -> tuple[Tagger, dict[str, fl
 
 def _read(store: EntityStore, sources: list[Any], work: Workspace) -> Labelled:
     """Documents whose mentions have classes are taken as they are, and those with only links made silver."""
-    marked, linked, room = list[Document](), list[Document](), work.settings.tagger.silver_chars
+    options = work.settings.tagger
+    sample, linked, room = (
+        Sample(options.labelled_chars, work.settings.seed),
+        list[Document](),
+        options.silver_chars,
+    )
     for _, group in groupby(sources, lambda source: isinstance(source, str | os.PathLike) and source):
         for document in in_one_language(store, read_labelled(group)):
             mentions = document.mentions
@@ -134,13 +145,19 @@ def _read(store: EntityStore, sources: list[Any], work: Workspace) -> Labelled:
                 linked.append(document)
                 room -= len(document.text)
             elif mentions is not None:
-                marked.append(document)
+                sample.extend([document])
     place = sources[0] if isinstance(sources[0], str | os.PathLike) else "The documents"
+    marked = sample.documents()
     if not any(document.mentions for document in marked):
         marked = []  # Among linked documents, one with no links may still hold names.
         if not linked:
             raise KgembError(f"{place}: no mention is marked, by a tag such as B-PER or by a link.")
-    silver = silver_sentences(store, linked, work.settings.tagger.classes) if linked else []
+    elif len(marked) < sample.offered:
+        warn(
+            f"{place}: the tagger learns from {len(marked):,} of the {sample.offered:,} labelled texts, "
+            "drawn at random. To use more, raise labelled_chars in a job file."
+        )
+    silver = silver_sentences(store, linked, options.classes) if linked else []
     if not (marked or silver):
         raise KgembError(
             f"{place}: no sentence has all its names linked to entities of this store, so none gives silver "

@@ -16,6 +16,7 @@ from kgemb.corpus import Document
 from kgemb.linker.tagging.inputs import read_inputs
 from kgemb.linker.tagging.symbols import Symbols
 from kgemb.linker.text import Text
+from kgemb.pipeline import tagger_training
 
 JOB = Path(__file__).parents[2] / "jobs" / "transfer-tagger.toml"
 EXAMPLE = Path(kgemb.__file__).parent / "example"
@@ -220,3 +221,12 @@ def test_a_document_does_not_change_what_a_tagger_sees_of_the_next(example_store
         return read_inputs(text, Symbols.of(text.documents, text.tokens)).codes[:2].tolist()
 
     assert first_codes("pre-") == first_codes("pre-", "war")
+
+
+def test_too_many_labels_are_sampled_or_refused_by_the_limit(own_store, english, monkeypatch):
+    with pytest.warns(kgemb.KgembWarning, match=r"from \d\d of the 90 labelled texts.*labelled_chars"):
+        kgemb.train_tagger(own_store, english, job={"tagger": {"labelled_chars": 3000}})
+    assert found(own_store) == FOUND
+    monkeypatch.setattr(tagger_training, "_SYMBOL_BYTES", 1e9)
+    with pytest.raises(KgembError, match=r"limit is 64\.00 GB"):
+        run("train-tagger", own_store, english, "--memory", "64GB")

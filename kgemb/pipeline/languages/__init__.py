@@ -21,6 +21,9 @@ from kgemb.pipeline.shards import read_corpus
 from kgemb.pipeline.update import Store, rewrite
 from kgemb.pipeline.workspace import workspace
 
+# The memory that a title, or a row of the dictionary, takes while it is worked on.
+_BYTES_A_PAIR = 1500
+
 
 def add_language(
     store: Store,
@@ -32,6 +35,7 @@ def add_language(
     encoder: str | None = None,
     parser: str | None = None,
     threads: int | None = None,
+    memory: str | int | None = None,
     progress: bool = False,
 ) -> EntityStore:
     """Let the store link text in `lang`, and return it as it then is. A language that it has is replaced.
@@ -39,6 +43,7 @@ def add_language(
     `corpus` holds documents in that language, with or without links. `titles` and `dictionary` are each a
     path, a data frame or pairs, with the foreign side first. Each of the three is optional.
     `encoder` is a multilingual sentence-transformers model, by its Hugging Face name or its folder.
+    `memory` is a limit such as "8GB".
     """
     code = language_code(lang)
     if not re.fullmatch("[a-z]{2,3}", code):
@@ -50,10 +55,16 @@ def add_language(
         home = language_code(old.facts["lang"])
         if code == home:
             raise KgembError(f'This store was built in "{home}". Give it more such text with `kgemb add`.')
-        named: list[Title] = [] if titles is None else list(read_titles(titles, code, home, language_code))
-        rows = title_rows(old, named, code if titles is not None else None)
-        pairs = [] if dictionary is None else oriented(old, list(read_dictionary(dictionary, code, home)))
         with workspace(settings, progress) as work:
+            # An encoder is loaded by now, so its size can be measured.
+            held = work.memory.used() if model else 0
+            named: list[Title] = (
+                [] if titles is None else list(read_titles(titles, code, home, language_code))
+            )
+            rows = title_rows(old, named, code if titles is not None else None)
+            pairs = [] if dictionary is None else oriented(old, list(read_dictionary(dictionary, code, home)))
+            held += _BYTES_A_PAIR * (len(named) + len(pairs))
+            work.expect(0, 0, held)
             read = read_corpus(as_sources(corpus), work)
             uses, glossary = count_corpus(old, read, named, rows, work)
             names = with_titles(old, named, rows, uses, read.shards, work)
@@ -63,7 +74,8 @@ def add_language(
                     pairs = pairs or induced_dictionary(glossary, old, model)
             sides = sides_of(pairs), title_pairs(old, named, rows)
             glossary = with_sounds(with_glosses(glossary, old, *sides, wording_of(code).spaced), sides)
-            glossary, mapping = with_mapped_vectors(glossary, old, read.shards, work)
+            glossary, mapping = with_mapped_vectors(glossary, old, read.shards, held, work)
+            work.memory.review("language")
         language = {
             "titles": int((rows >= 0).sum()),
             "links": mapped_links(uses),
@@ -80,4 +92,4 @@ def add_language(
             parsers=old.facts["parsers"] | {code: reference},
         )
 
-    return rewrite(store, change, threads)
+    return rewrite(store, change, threads, memory)

@@ -5,6 +5,7 @@ import numpy as np
 from kgemb.entity_store.languages import layer
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.words import Words, written
+from kgemb.factorize.workers import Workers
 from kgemb.features.encoder import load_encoder
 from kgemb.pipeline.spaces.basis import spread, strongest
 
@@ -28,7 +29,9 @@ def induced_dictionary(glossary: EntityStore, store: EntityStore, encoder: str) 
     words = strongest(totals * (Words.numbered(glossary, np.arange(len(totals))).word >= 0), _MOST_FOREIGN)
     home, pairs = encoded.base.astype(np.float32), list[tuple[str, str]]()
     for chunk in np.array_split(words, len(words) // 1000 + 1) if len(words) and len(home) else ():
-        cosines = load_encoder(encoder).encode(written(glossary, chunk)) @ home.T
+        foreign = load_encoder(encoder).encode(written(glossary, chunk))
+        with Workers(1):
+            cosines = foreign @ home.T
         near = cosines.max(axis=1) >= _LEAST_COSINE
         meant = encoded.filled_rows()[cosines.argmax(axis=1)[near]]
         pairs += zip(

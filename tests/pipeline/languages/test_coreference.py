@@ -59,3 +59,10 @@ def test_the_rules_stay_unless_they_are_beaten(store, marked, tmp_path):
     assert not store.facts["coreference"]["in_use"]
     with pytest.raises(kgemb.KgembError, match="same `cluster` or `entity`"):
         kgemb.train_coreference(store, [marked("[Ada] met [Bo].")])
+
+
+def test_both_commands_take_a_memory_limit(store, marked):
+    with pytest.raises(kgemb.KgembError, match=r"limit is 0\.10 GB"):
+        kgemb.train_coreference(store, taught(marked, "[{0}] paid [{1}]. [{0}] left.", "aba"), memory="100MB")
+    with pytest.raises(kgemb.KgembError, match=r"limit is 0\.10 GB"):
+        kgemb.add_language(store, "de", memory="100MB")

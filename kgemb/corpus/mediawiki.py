@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.parsers.expat import ErrorString
+from xml.parsers.expat import ErrorString, errors
 
 from kgemb.corpus.documents import as_document
 from kgemb.corpus.files import open_bytes
@@ -106,7 +106,10 @@ def _parse(xml: bytes) -> ElementTree.Element:
     try:
         return ElementTree.fromstring(xml)
     except ElementTree.ParseError as error:
-        raise KgembError(f"broken XML in its line {error.position[0]}: {ErrorString(error.code)}.") from error
+        cause = ErrorString(error.code)
+        if cause == errors.XML_ERROR_UNDEFINED_ENTITY:
+            cause += ". Write its text in its place: those that a document type declares are not expanded"
+        raise KgembError(f"broken XML in its line {error.position[0]}: {cause}.") from error
 
 
 def _page_records(site: Site, xml: bytes) -> Iterator[Record]:

@@ -69,7 +69,7 @@ def test_a_cut_off_dump_gives_its_whole_pages_and_one_warning(write, compressed)
 def test_declared_entities_are_never_expanded(write):
     declared = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     dump = f'<!DOCTYPE mediawiki [<!ENTITY e0 "ha">{declared}]>{HEADER}{page("&e12;", "")}</mediawiki>'
-    with pytest.raises(KgembError, match=r"w\.xml, page at line 4: .*undefined entity"):
+    with pytest.raises(KgembError, match=r"w\.xml, page at line 4: .*undefined entity.*not expanded"):
         records(write("w.xml", dump))
 
 

@@ -67,8 +67,8 @@ def _rows(path: Path, delimiter: str) -> Iterator[Row]:
 def _quoted_rows(lines: Iterable[str], delimiter: str, path: Path, first: int) -> Iterator[Row]:
     if delimiter not in " \t":  # Lenient parsing would hide an unclosed quote, so padding is removed first.
         mark = re.escape(delimiter)
-        # An even run of quotes closes no cell, unless it is an empty one.
-        padding = re.compile(rf'((?<!")(?:"")*+"|(?:^|{mark}) *+"") ++(?={mark}|[\r\n]*\Z)')
+        # An even run of quotes closes no cell, unless it is the whole cell.
+        padding = re.compile(rf'((?<!")(?:"")*+"|(?:^|{mark}) *+(?:"")++) ++(?={mark}|[\r\n]*\Z)')
         lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = first

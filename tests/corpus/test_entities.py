@@ -179,8 +179,8 @@ def test_a_bare_tsv_keeps_a_quoted_title_beside_a_comma(write):
 
 
 def test_padding_is_removed_outside_quoted_cells_only(write):
-    path = write("e.csv", 'id,name,description\n"a ""b"" , c" ,"" ,"d""" \n')
-    assert list(read_entities(path)) == [Entity('a "b" , c', description='d"')]
+    path = write("e.csv", 'id,name,description\n"a ""b"" , c" ,"" ,"d""" \n"""" ,,\n')
+    assert list(read_entities(path)) == [Entity('a "b" , c', description='d"'), Entity('"')]
 
 
 def test_a_cell_over_the_limit_is_refused_by_name(write):

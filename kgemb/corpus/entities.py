@@ -146,8 +146,8 @@ def _from_table(source: Any, name: str) -> Iterator[Placed]:
         elif field in _RANGES:
             named = list(map(_named, places, cells["id"]))
             values[field] = parse_numbers(column, field, named, scan.delimiter)
-    for place, row in zip(places, zip(*values.values(), strict=True), strict=True):
-        yield place, _tidied(Entity(**dict(zip(values, row, strict=True))))
+    for place, *fields in zip(places, *values.values(), strict=True):
+        yield place, _tidied(Entity(**dict(zip(values, fields, strict=True))))
 
 
 def _is_total(row: Mapping[str, str]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 import numpy as np
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import compute, parquet
 
 from kgemb.corpus.problems import warn
 from kgemb.entity_store import export_word2vec as word2vec
@@ -18,7 +18,8 @@ from kgemb.entity_store.vectors import Vectors, chunks
 from kgemb.errors import KgembError
 
 FORMATS = ("word2vec", "word2vec-binary", "parquet", "projector", "matrix")
-_TSV_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
+_SPELT_AT_ONCE = 256  # Their text fits the processor's cache.
+_TSV_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 _PROJECTOR_CONFIG = """embeddings {{
   tensor_name: "{space}"
   tensor_path: "vectors.tsv"
@@ -94,9 +95,9 @@ def _filled_space(store: EntityStore, space: str) -> Vectors:
     return vectors
 
 
-def _each_vector(vectors: Vectors, size: int) -> Iterator[np.ndarray]:
-    for rows in chunks(np.arange(size)):
-        yield from vectors.take(rows, np.float16)
+def _blocks(vectors: Vectors, size: int) -> Iterator[np.ndarray]:
+    for start in range(0, size, _SPELT_AT_ONCE):
+        yield vectors.take(np.arange(start, min(start + _SPELT_AT_ONCE, size)), np.float16)
 
 
 def _json(value: Any) -> Writer:
@@ -108,7 +109,7 @@ def _word2vec(
 ) -> dict[Path, Writer]:
     keys = [prefix + key for key in word2vec.keys_for(store.ids)]
     return {
-        out: lambda file: word2vec.write(file, keys, _each_vector(vectors, len(store)), vectors.rank, binary),
+        out: lambda file: word2vec.write(file, keys, _blocks(vectors, len(store)), vectors.rank, binary),
         word2vec.ids_file(out): _json(dict(zip(keys, store.ids, strict=True))),
     }
 
@@ -129,14 +130,14 @@ def _projector(store: EntityStore, space: str, out: Path) -> dict[Path, Writer]:
     vectors, table = _filled_space(store, space), store.entities.table
 
     def write_metadata(file: BinaryIO) -> None:
+        first_types = compute.binary_join(
+            compute.list_slice(table["types"], 0, 1), pa.scalar("", pa.large_string())
+        )
+        rows = zip(*map(_escaped, (table["name"], table["id"], first_types)), strict=True)
         file.write(b"name\tid\ttype\n")
-        for name, entity, types in zip(
-            *table.select(["name", "id", "types"]).to_pydict().values(), strict=True
-        ):
-            cells = (cell.translate(_TSV_ESCAPES) for cell in (name, entity, types[0] if types else "-"))
-            file.write("\t".join(cells).encode() + b"\n")
+        file.writelines(f"{name}\t{entity}\t{kind or '-'}\n".encode() for name, entity, kind in rows)
 
-    lines = (word2vec.spell(vector, "\t") + b"\n" for vector in _each_vector(vectors, len(store)))
+    lines = (word2vec.spell(block, "\t") for block in _blocks(vectors, len(store)))
     return {
         out / "vectors.tsv": lambda file: file.writelines(lines),
         out / "metadata.tsv": write_metadata,
@@ -146,6 +147,12 @@ def _projector(store: EntityStore, space: str, out: Path) -> dict[Path, Writer]:
     }
 
 
+def _escaped(column: pa.ChunkedArray) -> list[str]:
+    for character, escape in _TSV_ESCAPES.items():
+        column = compute.replace_substring(column, character, escape)
+    return column.to_pylist()
+
+
 def _matrix(store: EntityStore, out: Path) -> dict[Path, Writer]:
     from scipy import sparse
 
@@ -153,12 +160,12 @@ def _matrix(store: EntityStore, out: Path) -> dict[Path, Writer]:
     for kind in ("pattern", "type"):
         lexicon = store.lexicon(f"{kind}s")
         block = store.counts(f"{kind}s").take(np.arange(len(store)), lexicon.size)
-        used = np.unique(block.indices)
+        used = np.flatnonzero(np.bincount(block.indices))
         blocks.append(block[:, used])
         features += [f"{kind}:{name}" for name in lexicon.spell(used)]
     if not features:
         raise KgembError("This store has no patterns or types, so its entity-by-feature matrix is empty.")
     return {
-        out: lambda file: sparse.save_npz(file, sparse.hstack(blocks, format="csr")),
+        out: lambda file: sparse.save_npz(file, sparse.hstack(blocks, format="csr"), compressed=False),
         out.with_name(out.name + ".labels.json"): _json({"entities": store.ids, "features": features}),
     }

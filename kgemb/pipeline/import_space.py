@@ -1,7 +1,8 @@
 """Take a user's own entity vectors into a store, as one more space."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from kgemb.pipeline.update import Store, rewrite
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _HALF = np.finfo(np.float16)
+_CHECKED_AT_ONCE = 1024
 
 Source = str | PathLike[str] | Mapping[str, Any]
 
@@ -70,43 +72,53 @@ def _from_word2vec(store: EntityStore, path: Path) -> Iterator[tuple[str, np.nda
             raise KgembError(f"{listed}: not an object that maps keys to ids: {error}.") from error
         return ((ids.get(key, key), vector) for key, vector in word2vec.read(path))
     # Wikipedia2Vec's files hold words too, and the word "apple" is not the entity of that id.
-    if not any(key.startswith(prefix) for key, _ in word2vec.read(path)):
+    if not any(key.startswith(prefix) for key in word2vec.read_keys(path)):
         prefix = ""
     ids = {prefix + key: entity for key, entity in zip(word2vec.keys_for(store.ids), store.ids, strict=True)}
     return ((ids.get(key, key), vector) for key, vector in word2vec.read(path) if key.startswith(prefix))
 
 
 def _as_space(store: EntityStore, pairs: Iterable[tuple[Any, Any]]) -> Vectors:
-    unknown = Tally("left out, as the store has no such entity.")
-    rows = {entity: row for row, entity in enumerate(store.ids)}
-    seen, matrix = set[str](), np.empty((0, 0), np.float16)
-    for key, values in pairs:
-        entity = as_text(key)
-        if entity not in rows:
-            unknown.add(f'The vector of "{entity}"')
-            continue
-        if entity in seen:
-            raise KgembError(f'There are two vectors for "{entity}". Keep one.')
-        vector = _checked(entity, values)
-        if not seen:
-            matrix = np.zeros((len(store), len(vector)), np.float16)
-        if len(vector) != matrix.shape[1]:
-            raise KgembError(f'The vector of "{entity}" has {len(vector)} numbers, not {matrix.shape[1]}.')
-        seen.add(entity)
-        matrix[rows[entity]] = vector
-    if not seen:
+    known, matrix = _of_known_entities(store, pairs), None
+    while some := list(islice(known, _CHECKED_AT_ONCE)):
+        rows, vectors = zip(*some, strict=True)
+        if matrix is None:
+            matrix = np.zeros((len(store), len(vectors[0])), np.float16)
+        matrix[list(rows)] = _in_range(store, rows, np.array(vectors, float))
+    if matrix is None:
         raise KgembError(f'None of the vectors has an id of this store, such as "{store.ids[0]}".')
-    unknown.report()
     return Vectors.of(matrix)
 
 
-def _checked(entity: str, values: Any) -> np.ndarray:
-    vector = np.asarray(values)
-    if vector.dtype.kind not in "fiu" or vector.ndim != 1 or not len(vector) or not np.isfinite(vector).all():
-        raise KgembError(f'The vector of "{entity}" is not a list of finite numbers.')
-    largest = np.abs(vector, dtype=float).max()
-    if largest and not float(_HALF.tiny) <= largest <= float(_HALF.max):
-        raise KgembError(
-            f'The vector of "{entity}" does not fit 16-bit floats. Scale the vectors to length 1.'
-        )
-    return vector
+def _of_known_entities(
+    store: EntityStore, pairs: Iterable[tuple[Any, Any]]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Rows with their vectors: one for each at most, and all of one length."""
+    unknown = Tally("left out, as the store has no such entity.")
+    rows, seen, rank = {entity: row for row, entity in enumerate(store.ids)}, bytearray(len(store)), 0
+    for key, values in pairs:
+        entity = as_text(key)
+        if (row := rows.get(entity)) is None:
+            unknown.add(f'The vector of "{entity}"')
+            continue
+        if seen[row]:
+            raise KgembError(f'There are two vectors for "{entity}". Keep one.')
+        seen[row], vector = True, np.asarray(values)
+        if vector.dtype.kind not in "fiu" or vector.ndim != 1 or not len(vector):
+            raise KgembError(f'The vector of "{entity}" is not a list of numbers.')
+        if len(vector) != (rank := rank or len(vector)):
+            raise KgembError(f'The vector of "{entity}" has {len(vector)} numbers, not {rank}.')
+        yield row, vector
+    if rank:
+        unknown.report()
+
+
+def _in_range(store: EntityStore, rows: Sequence[int], vectors: np.ndarray) -> np.ndarray:
+    largest = np.abs(vectors).max(axis=1)
+    fits = (largest == 0) | ((largest >= float(_HALF.tiny)) & (largest <= float(_HALF.max)))
+    if fits.all():
+        return vectors
+    entity = store.ids[rows[first := int(fits.argmin())]]
+    if not np.isfinite(largest[first]):
+        raise KgembError(f'The vector of "{entity}" has a number that is not finite.')
+    raise KgembError(f'The vector of "{entity}" does not fit 16-bit floats. Scale the vectors to length 1.')

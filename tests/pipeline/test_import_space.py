@@ -52,6 +52,7 @@ def test_reserved_and_odd_names_are_refused(own_store, name):
         ("v.txt", "Mars 1 2\n", "begins with its numbers"),
         ("v.txt", "2 2\nMars 1 2\n", "vector 2 is not"),
         ("v.txt", "1 2\nMars 1\n", "vector 1 is not"),
+        ("v.txt", "3 2\nMars 1 2\nVenus 1 x\nEarth 1\n", "vector 2 is not"),
         ("v.txt", "1 2\nMars 1 2\nVenus 1 2\n", "more vectors"),
         ("v.txt", "2 2\nMars 1 2\nMars 1 2\n", "two vectors"),
         ("v.txt", "1 2\nMars nan 2\n", "finite"),

@@ -2,25 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec import UNSET
 
-from kgemb.corpus import Document, list_files, open_documents, read_labelled, read_relations
+from kgemb.corpus import Document, list_files, open_documents, read_labelled
 from kgemb.corpus.bio import holds_tags
 from kgemb.corpus.files import format_of
 from kgemb.corpus.rdf import RDF_FORMATS
 from kgemb.corpus.tables import TABLE_FORMATS
-from kgemb.entity_store.facts import stored_facts
 from kgemb.entity_store.languages import in_language
 from kgemb.entity_store.store import EntityStore, as_store
 from kgemb.errors import KgembError
 from kgemb.evaluate.discovery import MentionMetrics
+from kgemb.evaluate.facts import evaluate_facts
 from kgemb.evaluate.linking import LinkMetrics, evaluate_links
 from kgemb.evaluate.tagging import evaluate_tagger
-from kgemb.evaluate.triples import TripleMetrics, evaluate_triples
+from kgemb.evaluate.triples import TripleMetrics
 from kgemb.linker.linker import Linker
 from kgemb.linker.tagging.tagger import tagger_of
 
@@ -60,19 +58,7 @@ def evaluate(
         raise KgembError(
             f"{tables[0]} would hold triples and other files documents. Evaluate each kind alone."
         )
-    return _evaluate_facts(store, tables, [known] if isinstance(known, str | os.PathLike) else known)
-
-
-def _evaluate_facts(store: EntityStore, tables: list[Path], known: Iterable[Any]) -> TripleMetrics:
-    if not store.relations:
-        raise KgembError(f"{tables[0]} is read as triples, but this store has no relations.")
-    test, true = _numbered(store, tables), np.concatenate([stored_facts(store), _numbered(store, known)])
-    if len(test) and (test < 0).any(axis=1).all():
-        raise KgembError(
-            f"{tables[0]} is read as triples, but none has a head, relation and tail that this store knows. "
-            "Check the ids and the order of the columns."
-        )
-    return evaluate_triples(store.score_tails, store.score_heads, test, true, len(store))  # type: ignore[arg-type]
+    return evaluate_facts(store, tables, [known] if isinstance(known, str | os.PathLike) else known)
 
 
 def _evaluate_tagging(view: EntityStore, documents: Iterable[Document]) -> MentionMetrics:
@@ -86,16 +72,3 @@ def _has_only_classes(documents: Iterable[Document]) -> bool:
             return False
         typed |= mention.type is not None
     return typed
-
-
-def _numbered(store: EntityStore, sources: Iterable[Any]) -> np.ndarray:
-    """(triples, 3), with -1 for what the store does not know."""
-    triples = [triple for source in sources for triple in read_relations(source)]
-    numbers = {relation: number for number, relation in enumerate(store.relations)}
-    heads, tails = (
-        store.entities.rows([t.head for t in triples]),
-        store.entities.rows([t.tail for t in triples]),
-    )
-    return np.stack(
-        [heads, np.array([numbers.get(t.relation or "", -1) for t in triples], np.int32), tails], axis=1
-    )

@@ -57,6 +57,7 @@ def match(store: EntityStore, batcher: Batcher, queries: dict[str, Query]) -> di
     documents = {key: _as_document(store, query) for key, query in queries.items()}
     # For each query and candidate entity, how it fared under each of the query's types.
     found: dict[str, dict[str, list[Candidate]]] = {key: defaultdict(list) for key in queries}
+    bare_ids = _bare_ids(store, [query.query for query in queries.values()])
     for entity_type in [None, *sorted(types)]:
         keys = [
             key
@@ -69,16 +70,22 @@ def match(store: EntityStore, batcher: Batcher, queries: dict[str, Query]) -> di
         linked = batcher.submit(Options(store, entity_type, explain=True), [documents[key] for key in keys])
         for key, links in zip(keys, linked.result(), strict=True):
             candidates, typed = links[0].candidates if links else [], queries[key].query
-            if _is_bare_id(store, typed) and (members is None or store.row(typed) in members):
+            if typed in bare_ids and (members is None or store.row(typed) in members):
                 candidates = [Candidate(typed, 1.0, 0.0)]
             for candidate in candidates:
                 found[key][candidate.entity].append(candidate)
-    return {key: _result(store, query, found[key]) for key, query in queries.items()}
+    ranked = {key: _ranked(query, found[key]) for key, query in queries.items()}
+    described = _described(store, list({c.entity for candidates in ranked.values() for c, _ in candidates}))
+    return {
+        key: [described[candidate.entity] | _judged(candidate, matched) for candidate, matched in candidates]
+        for key, candidates in ranked.items()
+    }
 
 
-def _is_bare_id(store: EntityStore, typed: str) -> bool:
-    """Whether this can only be meant as an id. One that is also a name may have namesakes."""
-    return typed in store and most_linked(store, [typed]) == [None]
+def _bare_ids(store: EntityStore, typed: list[str]) -> set[str]:
+    """Those that can only be meant as ids. One that is also a name may have namesakes."""
+    named = zip(typed, most_linked(store, typed), strict=True)
+    return {text for text, entity in named if entity is None and text in store}
 
 
 def _as_document(store: EntityStore, query: Query) -> Document:
@@ -96,22 +103,28 @@ def _as_context(store: EntityStore, value: object) -> str | Entity:
     return as_text(value)
 
 
-def _result(store: EntityStore, query: Query, found: dict[str, list[Candidate]]) -> list[dict[str, Any]]:
+def _ranked(query: Query, found: dict[str, list[Candidate]]) -> list[tuple[Candidate, bool]]:
+    """The best candidates, each with whether it is a match."""
     needed = len(query.types) if query.type_strict == "all" else 1
     best = [max(rivals, key=lambda c: c.probability) for rivals in found.values() if len(rivals) >= needed]
     best.sort(key=lambda candidate: -candidate.probability)
     sure = [candidate for candidate in best if candidate.probability >= MATCH_PROBABILITY]
-    return [_described(store, candidate, sure == [candidate]) for candidate in best[: query.limit]]
+    return [(candidate, sure == [candidate]) for candidate in best[: query.limit]]
 
 
-def _described(store: EntityStore, candidate: Candidate, matched: bool) -> dict[str, Any]:
-    entity = store.entity(candidate.entity)
+def _described(store: EntityStore, ids: list[str]) -> dict[str, dict[str, Any]]:
+    table = store.entities.table.select(["id", "name", "description", "types"])
+    return {
+        id: {"id": id, "name": name, "description": description, "type": named(types)}
+        for id, name, description, types in zip(
+            *table.take(store.entities.rows(ids)).to_pydict().values(), strict=True
+        )
+    }
+
+
+def _judged(candidate: Candidate, matched: bool) -> dict[str, Any]:
     signals = candidate.explanation.signals if candidate.explanation else {}
     return {
-        "id": entity.id,
-        "name": entity.name,
-        "description": entity.description,
-        "type": named(entity.types),
         "score": round(100 * candidate.probability, 2),
         "match": matched,
         "features": [{"id": signal, "value": value} for signal, value in signals.items()],

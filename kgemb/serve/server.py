@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 from kgemb.corpus import Document
 from kgemb.corpus.problems import warn
 from kgemb.errors import KgembError, KgembWarning
+from kgemb.features.parsers import load_parser
+from kgemb.linker.finding import parser_of
 from kgemb.serve.app import create_app
 from kgemb.serve.batching import Options
 from kgemb.serve.browse import suggest_entities
@@ -41,6 +43,8 @@ def serve(
         warn(f"anyone who can reach {name} can read this store. Set KGEMB_TOKEN to prevent that.")
     # Load the parser and the kernels now, so that the first request does not wait for them.
     opened = app.state.live.current()
+    if parser := parser_of(opened):
+        load_parser(parser)
     sample = Document(f"We saw {opened.entities.names[0]} in Paris.")
     app.state.batcher.submit(Options(opened, explain=True), [sample]).result()
     suggest_entities(opened, "", 1)

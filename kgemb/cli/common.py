@@ -14,6 +14,9 @@ Threads = Annotated[int | None, typer.Option(min=1, help="Cores to use. All, by 
 Memory = Annotated[str | None, typer.Option(help='A limit for all processes together, such as "8GB".')]
 Scheduler = Annotated[str | None, typer.Option(help="Work on the Dask cluster at this address.")]
 Type = Annotated[str | None, typer.Option("--type", help="Only entities of this type.")]
+MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="A link less sure than this becomes NIL.")]
+Lang = Annotated[str | None, typer.Option(help="The language of documents that name none.")]
+Neural = Annotated[bool, typer.Option("--neural", help="Re-rank unsure mentions with the store's networks.")]
 
 # Users' text must not be able to move a terminal's cursor or break a row.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import kgemb
-from kgemb.cli.common import Json, Store, print_json, print_rows
-from kgemb.cli.linking import Lang, MinConfidence, Neural
+from kgemb.cli.common import Json, Lang, MinConfidence, Neural, Store, print_json, print_rows
 
 if TYPE_CHECKING:
     from kgemb.evaluate.linking import LinkMetrics

@@ -7,17 +7,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import kgemb
-from kgemb.cli.common import Json, Scheduler, Store, Threads, Type, percent, plain, print_json, print_rows
+from kgemb.cli.common import (
+    Json,
+    Lang,
+    MinConfidence,
+    Neural,
+    Scheduler,
+    Store,
+    Threads,
+    Type,
+    percent,
+    plain,
+    print_json,
+    print_rows,
+)
 from kgemb.cli.tables import print_table
 from kgemb.errors import KgembError
 
 if TYPE_CHECKING:
     from kgemb.entity_store.store import EntityStore
     from kgemb.linker.results import Link
-
-MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="A link less sure than this becomes NIL.")]
-Lang = Annotated[str | None, typer.Option(help="The language of documents that name none.")]
-Neural = Annotated[bool, typer.Option("--neural", help="Re-rank unsure mentions with the store's networks.")]
 
 
 def link(
@@ -64,9 +73,10 @@ def link(
         raise KgembError("--context and --find-mentions go with --column.")
     linker = kgemb.Linker(store, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural)
     if column is not None:
-        if not files or len(files) > 1 or explain or cluster_nil or parent_text or focus:
+        if not files or len(files) > 1 or explain or cluster_nil or parent_text or focus or scheduler:
             raise KgembError(
-                "--column takes one table file, and no --explain, --cluster-nil, --parent-text or --focus."
+                "--column takes one table file, "
+                "and no --explain, --cluster-nil, --parent-text, --focus or --scheduler."
             )
         rows = link_table(linker, files[0], column, context=context or (), find_mentions=find_mentions)
         return print_table(rows, as_json)

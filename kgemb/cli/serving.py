@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from kgemb.cli.common import Store
-from kgemb.cli.linking import Neural
+from kgemb.cli.common import Neural, Store
 from kgemb.errors import import_extra
 
 

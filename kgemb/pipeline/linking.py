@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any
+from uuid import UUID, uuid4
 
 from kgemb.corpus import Document, open_documents, read_documents
-from kgemb.entity_store import files
 from kgemb.errors import KgembError
 from kgemb.linker.linker import Earlier, Linker
 from kgemb.linker.nil_clusters import assign_nil_ids
@@ -21,7 +22,7 @@ _READ_AHEAD = 1000
 
 Linked = tuple[Document, list[Link]]
 # One linker in each process, which keeps the parents that it has analysed from batch to batch.
-_LINKERS: dict[tuple[Any, ...], Linker] = {}
+_LINKERS: dict[UUID, Linker] = {}
 
 
 def link_sources(
@@ -57,33 +58,24 @@ def _on_workers(
 ) -> Iterator[Linked]:
     assert linker.store.path is not None
     path = linker.store.path.resolve()
-    # A cluster's workers outlive this call, and must not keep a linker on a store that has since changed.
-    options = (
-        path,
-        files.checksum(path / files.MANIFEST),
-        linker.type,
-        linker.min_confidence,
-        linker.lang,
-        linker.neural,
-    )
-    tasks = ((options, batch, explain) for batch in batches)
-    _LINKERS[options] = linker
+    options = {name: getattr(linker, name) for name in ("type", "min_confidence", "lang", "neural")}
+    # A cluster's workers outlive this call, and must not use its linker once the store has changed.
+    call = uuid4()
+    tasks = ((call, path, options, batch, explain) for batch in batches)
+    _LINKERS[call] = linker
     try:
         with Executor(threads, scheduler, path) as executor:
             for linked in executor.map(_link, tasks, _WORKERS_FROM):
                 yield from linked
     finally:
-        _LINKERS.pop(options, None)
+        _LINKERS.pop(call, None)
 
 
-def _link(options: tuple[Any, ...], batch: Batch, explain: bool) -> Sequence[Linked]:
-    if options not in _LINKERS:
+def _link(call: UUID, store: Path, options: dict[str, Any], batch: Batch, explain: bool) -> Sequence[Linked]:
+    if (linker := _LINKERS.get(call)) is None:
         _LINKERS.clear()
-        path, _, entity_type, min_confidence, lang, neural = options
-        _LINKERS[options] = Linker(
-            path, type=entity_type, min_confidence=min_confidence, lang=lang, neural=neural
-        )
-    return _LINKERS[options].link_batch(batch, explain, explain)
+        linker = _LINKERS[call] = Linker(store, **options)
+    return linker.link_batch(batch, explain, explain)
 
 
 def _as_they_arrive(documents: Iterator[Document]) -> Iterator[list[Document]]:

@@ -55,6 +55,11 @@ def test_table_options_need_a_table(example_store, options):
         run("link", example_store, *options)
 
 
+def test_a_column_is_not_linked_locally_when_a_cluster_was_asked_for(example_store):
+    with pytest.raises(kgemb.KgembError, match="--scheduler"):
+        run("link", example_store, EXAMPLE / "entities.csv", "--column", "name", "--scheduler", "unused")
+
+
 @pytest.mark.parametrize(("data", "shown"), [("corpus.jsonl", "Calibration plot"), ("relations.tsv", "mrr")])
 def test_evaluate_writes_a_report(example_store, tmp_path, data, shown):
     assert json.loads(

@@ -30,7 +30,7 @@ from kgemb.pipeline.parsing import with_patterns
 from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings, load_settings
 from kgemb.pipeline.shards import Corpus, Shard, split
-from kgemb.pipeline.spaces import SPACES, check_options, with_folded
+from kgemb.pipeline.spaces import SPACES, check_options, model_bytes, with_folded
 from kgemb.pipeline.workfiles import digest
 from kgemb.pipeline.workspace import Workspace, workspace
 
@@ -153,7 +153,7 @@ def _run_stages(
     work: Workspace,
 ) -> EntityStore:
     settings, keys = work.settings, work.keys
-    work.expect(len(store), corpus.links)
+    work.expect(len(store), corpus.links, model_bytes(store, settings))
     counted = {name: work.content(*unread) for name, unread in _UNREAD.items()}
     parser = parser_version(store.facts["parsers"][settings.lang])
     budget = settings.features.sentences_per_entity

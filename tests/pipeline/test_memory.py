@@ -1,6 +1,8 @@
 import os
+import shutil
 import signal
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from kgemb.entity_store.counts import Counts
 from kgemb.pipeline import memory, sums
 from kgemb.pipeline.executor import Executor
 from kgemb.pipeline.memory import Memory, parse_size
+from kgemb.pipeline.shards import Corpus
 from kgemb.pipeline.spaces import basis
 from kgemb.pipeline.sums import Cells, RunningSum
 
@@ -40,6 +43,33 @@ def test_too_many_entities_are_refused_once_they_are_known(sharded, tmp_path, mo
     monkeypatch.setattr(memory, "_PER_ENTITY", 1e10)
     with pytest.raises(KgembError, match=r"limit is 64\.00 GB, but a job with \d\d entities"):
         sharded.build(tmp_path / "store", memory="64GB")
+
+
+@pytest.mark.parametrize("space", ["relations", "graph"])
+def test_a_model_that_cannot_fit_is_refused_before_it_is_learned(tmp_path, space):
+    facts = [(f"e{number}", "follows", f"e{number + 1}") for number in range(100)]
+    with pytest.raises(KgembError, match="needs at least about"):
+        kgemb.build(relations=facts, out=tmp_path / "store", job={space: {"rank": 10**8}}, memory="64GB")
+
+
+def test_updates_keep_to_a_limit_too(sharded, tmp_path):
+    store = shutil.copytree(sharded.store, tmp_path / "store")
+    first, second = EntityStore.open(store).ids[:2]
+    for change in (
+        partial(kgemb.add, store, entities=[{"id": "new"}]),
+        partial(kgemb.merge, store, first, second),
+        partial(kgemb.remove, store, "new"),
+    ):
+        with pytest.raises(KgembError, match=r"The memory limit is 0\.10 GB"):
+            change(memory="100MB")
+        changed = change(memory="64GB")
+    assert first not in changed and "new" not in changed
+
+
+def test_the_text_of_a_sample_is_bounded_where_links_are_sparse():
+    dense, thin = (Corpus(characters=characters, links=10**6) for characters in (10**8, 10**11))
+    assert dense.share_for(10**5) == 0.1
+    assert thin.share_for(10**5) * thin.characters <= 10**8
 
 
 def test_workers_are_as_many_as_fit():
@@ -93,12 +123,13 @@ def test_a_sum_of_ten_times_the_shards_takes_no_more_memory(tmp_path, small_bloc
     assert many < min(1.5 * few, held / 2)
 
 
-def test_a_basis_learns_from_a_bounded_fair_sample(monkeypatch):
+def test_a_basis_learns_from_a_bounded_fair_sample():
     matrix = np.zeros((40, 2000), np.float32)
     matrix[:20], matrix[:20, 0], matrix[20:, :10] = 1, 500, 3
     store = EntityStore({}, {}).changed({"counts.words": Counts.of(sparse.csr_array(matrix))})
-    monkeypatch.setattr(basis, "_MOST_CELLS", 5200)
-    sample = sparse.vstack(list(basis.sampled_blocks(store, ("words",), np.arange(40), 0)), format="csr")
+    sample = sparse.vstack(
+        list(basis.sampled_blocks(store, ("words",), np.arange(40), 0, 5200)), format="csr"
+    )
     assert 3500 < sample.nnz <= 5200
     np.testing.assert_array_equal(sample[20:, :10].toarray(), 3)
     assert sample[:20, :1].sum() / sample[:20].sum() == pytest.approx(0.2, abs=0.02)

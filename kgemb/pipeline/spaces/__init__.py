@@ -14,8 +14,8 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
 from kgemb.factorize import ComplEx, LogisticMF, embed_graph
 from kgemb.pipeline.settings import Settings
-from kgemb.pipeline.spaces.cooccurrence import fit_graph, fit_words, fold_graph, fold_words
-from kgemb.pipeline.spaces.relations import fit_relations, fold_relations
+from kgemb.pipeline.spaces.cooccurrence import fit_graph, fit_words, fold_graph, fold_words, graph_bytes
+from kgemb.pipeline.spaces.relations import fit_relations, fold_relations, relations_bytes
 from kgemb.pipeline.spaces.syntax import fit_syntax, fold_syntax
 
 
@@ -42,6 +42,11 @@ def check_options(settings: Settings) -> None:
         raise KgembError(f"The settings: {error}") from error
     if "method" not in settings.graph and set(settings.graph) - {"rank"}:
         raise KgembError("The settings: [graph] has options of a method, so it must name the `method`.")
+
+
+def model_bytes(store: EntityStore, settings: Settings) -> int:
+    """The most memory that a space takes which is learned from all its rows at once."""
+    return max(graph_bytes(store, settings), relations_bytes(store, settings))
 
 
 def with_folded(

@@ -12,7 +12,7 @@ from kgemb.entity_store.vectors import Vectors
 # A basis is learned from the best-attested rows and columns; the other rows are folded in.
 MOST_ROWS, _MOST_COLUMNS = 80_000, 60_000
 # And from a sample of their cells, once a long corpus has given them more than this.
-_MOST_CELLS = 25_000_000
+MOST_CELLS = 25_000_000
 
 
 def summed_rows(store: EntityStore, sources: tuple[str, ...], rows: np.ndarray) -> sparse.csr_array:
@@ -24,16 +24,11 @@ def summed_rows(store: EntityStore, sources: tuple[str, ...], rows: np.ndarray) 
 
 
 def sampled_blocks(
-    store: EntityStore, sources: tuple[str, ...], rows: np.ndarray, seed: int, per_row: int = 0
+    store: EntityStore, sources: tuple[str, ...], rows: np.ndarray, seed: int, most: int = MOST_CELLS
 ) -> Iterator[sparse.csr_array]:
-    """`summed_rows` in blocks, with the fullest rows thinned as if less had been written about them.
-
-    The sample may have `per_row` cells for each row, on average, where that is more than the usual bound.
-    """
+    """`summed_rows` in blocks, with the fullest rows thinned as if less had been written about them."""
     terms, rng = [store.counts(source) for source in sources], np.random.default_rng(seed)
-    longest = _fair_share(
-        np.sum([term.lengths(rows) for term in terms], axis=0), max(_MOST_CELLS, per_row * len(rows))
-    )
+    longest = _fair_share(np.sum([term.lengths(rows) for term in terms], axis=0), most)
     for block in row_blocks(terms, rows) if len(rows) else [slice(0)]:
         matrix = summed_rows(store, sources, rows[block])
         lengths = np.diff(matrix.indptr)

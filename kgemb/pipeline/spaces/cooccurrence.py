@@ -12,6 +12,7 @@ from kgemb.entity_store.words import idf
 from kgemb.factorize import embed_graph, ppmi, sparse_dot
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.spaces.basis import (
+    MOST_CELLS,
     MOST_ROWS,
     evidence_in,
     restricted,
@@ -23,7 +24,7 @@ from kgemb.pipeline.spaces.basis import (
     with_rows,
 )
 
-_EDGES_PER_NODE = 50
+_GRAPH_RANK, _EDGES_PER_NODE = 128, 50
 _SOURCES = {
     "words": ("words", "pages", "profiles"),
     "graph": ("graph", "facts"),
@@ -82,17 +83,36 @@ def fold_words(store: EntityStore, rows: np.ndarray, settings: Settings) -> Enti
     )
 
 
+def _most_edges(store: EntityStore) -> int:
+    return max(MOST_CELLS, _EDGES_PER_NODE * len(store))
+
+
+def _by_ppmi(store: EntityStore, settings: Settings) -> bool:
+    return "method" not in settings.graph and len(store.counts("graph").data) > 0
+
+
+def graph_bytes(store: EntityStore, settings: Settings) -> int:
+    """About the peak of `fit_graph` where it calls `embed_graph`."""
+    if _by_ppmi(store, settings):
+        return 0
+    lengths = np.sum(
+        [store.counts(name).lengths(np.arange(len(store))) for name in _SOURCES["graph"]], axis=0
+    )
+    cells = min(lengths.sum(), _most_edges(store))
+    return np.count_nonzero(lengths) * (2700 + 10 * settings.graph.get("rank", _GRAPH_RANK)) + 41 * cells
+
+
 def fit_graph(store: EntityStore, settings: Settings) -> EntityStore:
     """Co-occurrence goes through PPMI. A graph with no text, or a chosen method, goes to `embed_graph`."""
-    options: dict[str, Any] = {"rank": 128} | settings.options("graph")
+    options: dict[str, Any] = {"rank": _GRAPH_RANK} | settings.options("graph")
     everyone = np.arange(len(store))
-    if "method" not in options and len(store.counts("graph").data):
+    if _by_ppmi(store, settings):
         based = _with_ppmi_basis(
             store, "graph", settings.seed, lambda weights: ppmi.column_vectors(weights, **options)
         )
         return store if based is None else fold_graph(based, everyone, settings)
     # An edge that is thinned from a hub's row stays in the row of its other end.
-    blocks = sampled_blocks(store, _SOURCES["graph"], everyone, settings.seed, _EDGES_PER_NODE)
+    blocks = sampled_blocks(store, _SOURCES["graph"], everyone, settings.seed, _most_edges(store))
     adjacency = sparse.vstack([restricted(block, everyone) for block in blocks], format="csr")
     if not adjacency.nnz:
         return store

@@ -15,9 +15,19 @@ from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.spaces.basis import spread
 
 
+def _has_role(store: EntityStore) -> np.ndarray:
+    return store.counts("roles").total(np.arange(len(store))) > 0
+
+
+def relations_bytes(store: EntityStore, settings: Settings) -> int:
+    """About the peak of `fit_relations`: the model, and the facts that it groups at once."""
+    grouped = min(125 * len(stored_facts(store)), 250_000_000)
+    return int(_has_role(store).sum()) * (8 * ComplEx(**settings.relations).rank + 130) + grouped
+
+
 def _typed_facts(store: EntityStore) -> tuple[np.ndarray, np.ndarray]:
     """The entities that have a fact with a relation, and those facts with entities numbered among them."""
-    has_role = store.counts("roles").total(np.arange(len(store))) > 0
+    has_role = _has_role(store)
     typed = (block[block[:, 1] >= 0] for block in in_blocks(stored_facts(store)))
     facts = joined_facts(renumbered_facts(typed, has_role.cumsum() - 1), Path(gettempdir()))
     return np.flatnonzero(has_role), facts

@@ -60,6 +60,16 @@ def verify(folder: Path, manifest: str = MANIFEST) -> None:
     read_parts(folder / manifest, math.inf)
 
 
+def verify_rewritten(folder: Path, old: Parts, new: Parts) -> None:
+    """Check the files that saving `new` would not carry over. Their damage would get a fresh checksum."""
+    for name, part in read_manifest(folder / MANIFEST).parts.items():
+        if new.get(name) is not old[name] or not _mapped_file(old[name]):
+            try:
+                _check(folder, name, part.file)
+            except ValueError as error:
+                raise damaged(folder, error) from error
+
+
 def _allow_many_open_files() -> None:
     """Each map holds a descriptor. A store has some 250, and a shell grants 256 or 1,024 unless asked."""
     if sys.platform != "win32":
@@ -76,8 +86,12 @@ def _check_smallest(folder: Path, manifest: Manifest, most_bytes: float) -> None
     for (size, file), name in sorted(names.items()):
         if (most_bytes := most_bytes - size) < 0:
             break
-        if checksum(folder / file) != Path(file).stem:
-            raise ValueError(f"{file} ({name}) fails its checksum")
+        _check(folder, name, file)
+
+
+def _check(folder: Path, name: str, file: str) -> None:
+    if checksum(folder / file) != Path(file).stem:
+        raise ValueError(f"{file} ({name}) fails its checksum")
 
 
 def _map(folder: Path, part: PartFile) -> np.ndarray | pa.Table:

@@ -22,12 +22,13 @@ class Neighbor(NamedTuple):
     score: float
 
 
-def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
+def build_index(vectors: Vectors, seed: int, threads: int | None = None) -> np.ndarray | None:
     """A serialized index of the rows, or None if there are too few to need one."""
     rows = vectors.filled_rows()
     if len(rows) < INDEX_FROM:
         return None
     import faiss
+    from threadpoolctl import threadpool_limits
 
     lists = _lists_for(len(rows))
     codes = f"PQ{vectors.rank if vectors.rank % 2 else vectors.rank // 2}x4fsr"
@@ -35,14 +36,15 @@ def build_index(vectors: Vectors, seed: int) -> np.ndarray | None:
     index.nprobe = int(lists * np.clip(len(rows) / 5, *_SCANNED) / len(rows))
     index.cp.seed, index.cp.niter, index.cp.spherical = seed % 2**31, 8, True
     sample = np.random.default_rng(seed).choice(rows, min(len(rows), 40 * lists), replace=False)
-    index.train(unit(vectors.take(np.sort(sample))))
-    for chunk in chunks(rows):
-        index.add_with_ids(unit(vectors.take(chunk)), chunk)
+    with threadpool_limits(threads):
+        index.train(unit(vectors.take(np.sort(sample))))
+        for chunk in chunks(rows):
+            index.add_with_ids(unit(vectors.take(chunk)), chunk)
     return faiss.serialize_index(index)
 
 
 def renumbered_index(
-    serialized: np.ndarray, vectors: Vectors, own: np.ndarray, seed: int
+    serialized: np.ndarray, vectors: Vectors, own: np.ndarray, seed: int, threads: int | None = None
 ) -> np.ndarray | None:
     """The index of all these vectors once row r has become `own[r]`, with nothing left of those at -1."""
     import faiss
@@ -52,7 +54,7 @@ def renumbered_index(
     rows = rows[own[rows] >= 0]
     # Lists that were laid out for many more rows would give too few hits.
     if _lists_for(len(rows)) < 0.9 * index.nlist:
-        return build_index(vectors.selected(np.flatnonzero(own >= 0)), seed)
+        return build_index(vectors.selected(np.flatnonzero(own >= 0)), seed, threads)
     in_base, staying = vectors.slots[rows] < len(vectors.base), np.full(len(own), -1)
     staying[rows[in_base]] = own[rows[in_base]]
     lists, packer, blank = index.invlists, index.get_CodePacker(), np.zeros(index.code_size, np.uint8)

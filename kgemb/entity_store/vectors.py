@@ -45,7 +45,7 @@ class Vectors(NamedTuple):
 
     @classmethod
     def of(cls, vectors: np.ndarray) -> "Vectors":
-        filled = vectors.any(axis=1)
+        filled = np.asarray(vectors.any(axis=1))
         return cls._packed(filled, vectors if filled.all() else vectors[filled])
 
     @classmethod

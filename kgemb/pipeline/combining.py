@@ -48,7 +48,9 @@ def with_combined(store: EntityStore, settings: Settings, rows: np.ndarray | Non
     store = store.changed({"combined.axes": axes}, combined=names)
     if store.space(COMBINED).base is before:
         return store
-    return store.changed({f"index.{COMBINED}": build_index(store.space(COMBINED), settings.seed)})
+    return store.changed(
+        {f"index.{COMBINED}": build_index(store.space(COMBINED), settings.seed, settings.threads)}
+    )
 
 
 def _axes(sample: np.ndarray, workers: Workers) -> np.ndarray:

@@ -102,7 +102,7 @@ class Memory:
             subject = f"a job with {entities:,} entities and {links:,} links" if entities else "this job"
             raise KgembError(
                 f"The memory limit is {_gigabytes(self.limit)}, but {subject} needs at least about "
-                f"{_gigabytes(self._planned)}. Raise --memory; what is done so far is kept."
+                f"{_gigabytes(self._planned)}. Raise --memory; a build goes on from where it stopped."
             )
 
     def workers(self, threads: int) -> int:
@@ -127,7 +127,7 @@ class Memory:
             if (used := self.used()) > self.limit:
                 raise KgembError(
                     f"{_excess(step, used, self.limit)} Raise --memory or lower --threads; "
-                    "what is done so far is kept."
+                    "a build goes on from where it stopped."
                 )
 
     def review(self, stage: str) -> None:

@@ -52,7 +52,9 @@ def renumbered(store: EntityStore, target: np.ndarray, work: Workspace) -> Entit
     changes |= _names(store, own, heir) | _spellings(store, own, kept)
     for name in store.spaces:
         if (index := store.parts.get(f"index.{name}")) is not None:
-            changes[f"index.{name}"] = renumbered_index(index, store.space(name), own, work.settings.seed)
+            changes[f"index.{name}"] = renumbered_index(
+                index, store.space(name), own, work.settings.seed, work.settings.threads
+            )
     result = store.changed(changes | dict.fromkeys(["relations.facts", "counts.facts", "counts.roles"]))
     for lang in store.facts.get("languages", ()):
         titles = layer(store, f"{lang}/titles")

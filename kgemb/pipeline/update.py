@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kgemb.entity_store import files
 from kgemb.entity_store.lookup import unknown_entity
 from kgemb.entity_store.store import EntityStore, writing
 from kgemb.errors import KgembError
@@ -148,7 +149,9 @@ def rewrite(
     EntityStore.open(folder)  # A path that is no store is refused before any folder is made.
     with writing(folder):
         latest = EntityStore.open(folder)
-        updated = change(latest, store_settings(latest, threads, memory)).save(folder)
+        changed = change(latest, store_settings(latest, threads, memory))
+        files.verify_rewritten(folder, latest.parts, changed.parts)
+        updated = changed.save(folder)
     if isinstance(store, EntityStore):
         store.become(updated)
     return updated

@@ -211,3 +211,5 @@ def workspace(settings: Settings, show: bool, store: Path | None = None) -> Iter
             _clear_debris(folder)
         with Executor(settings.threads, settings.scheduler, folder, memory) as executor, bars:
             yield Workspace(folder, settings, executor, memory, bars)
+        if not store:  # A build is reviewed after each stage.
+            memory.review("the update")

@@ -167,3 +167,10 @@ def test_a_job_file_may_have_a_bom_and_any_spelling_of_its_language(tmp_path):
     (tmp_path / "job.toml").write_text('lang = "EN_us"\r\nparser = "none"\r\n', "utf-8-sig")
     store = kgemb.build([document("Quill sang.", "Quill")], tmp_path / "store", job=tmp_path / "job.toml")
     assert store.facts["lang"] == store.facts["settings"]["lang"] == "en"
+
+
+def test_a_missing_extra_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "implicit", None)
+    with pytest.raises(KgembError, match=r"\[als\]"):
+        kgemb.build(entities=[{"id": "a"}], out=tmp_path / "store", job={"syntax": {"solver": "als"}})
+    assert not any(tmp_path.iterdir())

@@ -1,5 +1,8 @@
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,3 +143,15 @@ def test_train_adapts_a_copy(example_store, tmp_path):
     assert linked(trained, query) == ["Seattle"]
     assert linked(trained, "The compiler is written in Java.") == ["Java (programming language)"]
     assert (example_store / files.MANIFEST).read_bytes() == before
+
+
+def test_damage_that_opening_missed_is_not_saved_under_a_fresh_checksum(sharded, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_check_smallest", lambda *_: None)  # As if every file were large.
+    store = Path(shutil.copytree(sharded.store, tmp_path / "store"))
+    before = files.read_manifest(store / files.MANIFEST)
+    with (store / before.parts["vectors.words.base"].file).open("r+b") as file:
+        file.seek(-4, os.SEEK_END)
+        file.write(b"oops")
+    with pytest.raises(KgembError, match=r"vectors\.words\.base\) fails its checksum"):
+        kgemb.remove(store, EntityStore.open(store).ids[0])
+    assert files.read_manifest(store / files.MANIFEST) == before

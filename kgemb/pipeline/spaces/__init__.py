@@ -5,13 +5,14 @@ build and a later update give an entity the same vector.
 """
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kgemb.entity_store.store import EntityStore
-from kgemb.errors import KgembError
+from kgemb.errors import KgembError, import_extra
 from kgemb.factorize import ComplEx, LogisticMF, embed_graph
 from kgemb.pipeline.settings import Settings
 from kgemb.pipeline.spaces.cooccurrence import fit_graph, fit_words, fold_graph, fold_words, graph_bytes
@@ -33,7 +34,7 @@ SPACES = {
 
 
 def check_options(settings: Settings) -> None:
-    """Refuse a misspelt setting before the build has spent any time."""
+    """Refuse a misspelt setting or a missing extra before the build has spent any time."""
     try:
         LogisticMF(**settings.syntax)
         ComplEx(**settings.relations)
@@ -42,6 +43,10 @@ def check_options(settings: Settings) -> None:
         raise KgembError(f"The settings: {error}") from error
     if "method" not in settings.graph and set(settings.graph) - {"rank"}:
         raise KgembError("The settings: [graph] has options of a method, so it must name the `method`.")
+    methods = settings.syntax.get("solver"), settings.graph.get("method"), settings.relations.get("backend")
+    for extra, module in (("als", "implicit"), ("pbg", "torchbiggraph")):
+        if extra in methods and not find_spec(module):
+            import_extra(module, extra)
 
 
 def model_bytes(store: EntityStore, settings: Settings) -> int:

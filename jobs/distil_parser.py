@@ -5,7 +5,6 @@ kgemb build CORPUS... --parser my_parser --out STORE
 """
 
 import argparse
-import hashlib
 import json
 import sys
 from bisect import bisect_right
@@ -32,6 +31,7 @@ from kgemb.features.slim_parser import EMBEDDED
 from kgemb.features.spacy_parser import use_numpy_blas
 from kgemb.features.tokens import tokenize
 from kgemb.features.trees import Trees
+from kgemb.pipeline.parsing import cached_parse
 
 LESSON_SENTENCES = 2000
 BATCH_WORDS = 1000
@@ -57,19 +57,11 @@ def read_sentences(corpus: list[Path], words: int) -> list[str]:
 
 def teach(teacher: str, sentences: list[str], cache: Path | None) -> Iterator[Lesson]:
     """The teacher's parses, which a cache keeps for the next run."""
+    if cache:
+        cache.mkdir(parents=True, exist_ok=True)
     for first in track(range(0, len(sentences), LESSON_SENTENCES), "Teaching"):
         texts = sentences[first : first + LESSON_SENTENCES]
-        digest = hashlib.sha256(json.dumps([teacher, texts]).encode()).hexdigest()
-        path = cache / f"{digest[:24]}.npz" if cache else None
-        if path and path.exists():
-            yield texts, Trees.load(path)
-            continue
-        trees = load_parser(teacher).parse(texts)
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            trees.save(path.with_suffix(".part"))
-            path.with_suffix(".part").replace(path)
-        yield texts, trees
+        yield texts, cached_parse(teacher, texts, cache) if cache else load_parser(teacher).parse(texts)
 
 
 def new_pipeline(lang: str, width: int, depth: int, hidden: int) -> Language:

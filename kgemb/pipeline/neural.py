@@ -32,8 +32,8 @@ from kgemb.pipeline.workspace import Workspace, open_shared
 # About so many labels are kept back to check a network on, from one document in 5 to one in 20.
 _CHECKED_LABELS, _CHECKED_EVERY = 3000, (5, 20)
 _TASK_CHARS = 600_000
-# The memory of torch and a task, and of what the linker works out for each entity.
-_BYTES, _BYTES_AN_ENTITY = 300e6, 500
+# The memory that training a network takes beside its inputs.
+TORCH_BYTES = 200e6
 
 Rewrite = Callable[[EntityStore, Sequence[Document], np.random.Generator], list[Document]]
 
@@ -69,7 +69,7 @@ def with_reranker(
 ) -> EntityStore:
     """Train the networks, or tune those that the store has. `shards` hold the parents of replies."""
     options, trained = check_neural(work.settings.neural), store.facts.get("neural", {})
-    work.expect(0, 0, _BYTES + _BYTES_AN_ENTITY * len(store))
+    work.expect(0, 0, TORCH_BYTES)
     store = store.changed({}, neural=trained)
     documents = [document for document in documents if in_language(store, document.lang) is store]
     pages = [structs.replace(document, parent=None, focus=None) for document in documents]

@@ -19,13 +19,14 @@ from kgemb.linker.tagging.labels import Tagged
 from kgemb.linker.tagging.symbols import Symbols
 from kgemb.linker.tagging.tagger import CRF, NETWORK, TRAINED, TRANSFERRED, Ensemble, Tagger, network_module
 from kgemb.linker.text import Text
+from kgemb.pipeline.neural import TORCH_BYTES
 from kgemb.pipeline.workspace import Workspace
 
 # The share of the store's names that training hides. It knows nearly every name of silver labels, which are
 # its own links, and fewer names in a foreign language than in its own.
 _HIDDEN, _MORE_HIDDEN = 0.1, 0.4
-# The memory that training takes for each word or sign, most of it CRFsuite's, and that torch takes.
-_SYMBOL_BYTES, _TORCH_BYTES = 1500, 300e6
+# The memory that training takes for each word or sign, most of it CRFsuite's.
+_SYMBOL_BYTES = 2000
 
 
 class Labelled(NamedTuple):
@@ -66,7 +67,7 @@ class Trainer(NamedTuple):
         )
         inputs, lang = inputs.portable() if role == TRANSFERRED else inputs, taught.store.facts["lang"]
         self.work.say(f"{role:<12} {len(gold.first):,} mentions in {inputs.size:,} words and signs ({lang})")
-        self.work.expect(0, 0, _SYMBOL_BYTES * inputs.size + _TORCH_BYTES * self.neural)
+        self.work.expect(0, 0, _SYMBOL_BYTES * inputs.size + TORCH_BYTES * self.neural)
         models: Ensemble = {}
         if self.neural:
             with self.work.task(NETWORK):

@@ -26,14 +26,6 @@ class Cases(NamedTuple):
     of_case: Arrays
     of_pair: Arrays
 
-    @classmethod
-    def join(cls, parts: Sequence["Cases"]) -> "Cases":
-        def joined(arrays: list[Arrays]) -> Arrays:
-            return {name: np.concatenate([some[name] for some in arrays]) for name in arrays[0]}
-
-        offsets = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]).cumsum()
-        return cls(offsets, joined([p.of_case for p in parts]), joined([p.of_pair for p in parts]))
-
     @property
     def size(self) -> int:
         return len(self.offsets) - 1

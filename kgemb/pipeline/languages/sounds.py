@@ -19,6 +19,7 @@ from kgemb.linker.foreign.sounds import FIRST_FOREIGN, romanised
 
 _WIDTH, _LONGEST, _ROUNDS, _MOST_PAIRS = 5, 16, 8, 40_000
 _BY_CHANCE, _DISCOUNT, _LEAST_SHARE = 1 / 16, 0.8, 0.002
+_LATIN_WORD = re.compile(f"[a-z]{{2,{_LONGEST}}}")
 
 
 def with_sounds(glossary: EntityStore, sides: Iterable[tuple[Tokens, Tokens]]) -> EntityStore:
@@ -59,9 +60,6 @@ def _word_pairs(foreign: Tokens, home: Tokens) -> Iterable[tuple[str, str]]:
         for left, right in zip(own, other, strict=True) if len(own) == len(other) else ():
             if 1 < len(left) <= _LONGEST and ord(min(left)) >= FIRST_FOREIGN and _LATIN_WORD.fullmatch(right):
                 yield left, right
-
-
-_LATIN_WORD = re.compile(f"[a-z]{{2,{_LONGEST}}}")
 
 
 def _words(tokens: Tokens) -> list[list[str]]:

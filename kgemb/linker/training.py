@@ -11,7 +11,7 @@ from kgemb.linker.signals import COLUMNS
 
 # The second round never has syntax.
 DROPPED = {("words",): 0.06, ("description",): 0.1, ("syntax",): 0.25, ("coherence", "relational"): 0.12}
-_BATCH, _LANES, _RATE = 256, 2, 8e-3
+BATCH, _LANES, _RATE = 256, 2, 8e-3
 # The precision of a Gaussian prior on the weights, centred where they started.
 _PULL = 10.0
 
@@ -36,6 +36,10 @@ class Examples(NamedTuple):
     def size(self) -> int:
         return len(self.offsets) - 1
 
+    def answered(self) -> np.ndarray:
+        """Whether each cluster has a right candidate."""
+        return np.diff(np.append(0, np.cumsum(self.correct))[self.offsets]) > 0
+
     def of(self, clusters: np.ndarray) -> "Examples":
         offsets, rows = ranges(self.offsets[clusters], self.offsets[clusters + 1])
         return Examples(self.features[rows], offsets, self.correct[rows])
@@ -53,7 +57,7 @@ def fit_ranker(
 ) -> Ranker:
     """Adam on the cross-entropy. With few examples the result stays near `start`.
 
-    `pull` holds the linear weights there, and the network's.
+    `pull` says how firmly the linear weights are held there, and how firmly the network's.
     """
     if not examples.size:
         return start
@@ -63,28 +67,27 @@ def fit_ranker(
     batches = [
         b
         for _ in range(epochs)
-        for b in np.array_split(rng.permutation(examples.size), -(-examples.size // _BATCH))
+        for b in np.array_split(rng.permutation(examples.size), -(-examples.size // BATCH))
     ]
+    pulls = [pull[0], *[pull[1]] * (len(ranker) - 1)]
+    gradients = [ranker] * _LANES
+
+    def run(lane: int, clusters: list[np.ndarray], draws: np.ndarray) -> None:
+        some = examples.of(clusters[lane])
+        some = some._replace(features=some.features.astype(np.float32))
+        if drop:
+            _drop_signals(some, draws[lane])
+        gradients[lane] = gradient(ranker, some)
+
     with Workers(threads) as workers:
         for step, batch in enumerate(batches, 1):
-            lanes, draws = np.array_split(batch, _LANES), rng.random((_LANES, len(DROPPED), len(batch)))
-            gradients: list[Ranker] = [ranker] * _LANES
-
-            def run(lane: int) -> None:
-                some = examples.of(lanes[lane])  # noqa: B023
-                some = some._replace(features=some.features.astype(np.float32))
-                if drop:
-                    _drop_signals(some, draws[lane])  # noqa: B023
-                gradients[lane] = gradient(ranker, some)  # noqa: B023
-
-            workers.each(run, _LANES)
+            draws = rng.random((_LANES, len(DROPPED), len(batch)))
+            workers.each(run, _LANES, np.array_split(batch, _LANES), draws)
             pace = rate * min(step / 20, 1) * (1 - (step - 1) / len(batches))
-            for weights, home, mean, square, *parts in zip(
-                ranker, start, means, squares, *gradients, strict=True
+            for weights, home, precision, mean, square, *parts in zip(
+                ranker, start, pulls, means, squares, *gradients, strict=True
             ):
-                slope = sum(parts) / len(batch) + (weights - home) * (
-                    pull[weights is not ranker.linear] / examples.size
-                )
+                slope = sum(parts) / len(batch) + (weights - home) * (precision / examples.size)
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope - square)
                 weights -= pace * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)

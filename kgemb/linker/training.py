@@ -11,7 +11,7 @@ from kgemb.linker.signals import COLUMNS
 
 # The second round never has syntax.
 DROPPED = {("words",): 0.06, ("description",): 0.1, ("syntax",): 0.25, ("coherence", "relational"): 0.12}
-BATCH, _LANES, _RATE = 256, 2, 8e-3
+BATCH, _LANES, RATE = 256, 2, 8e-3
 # The precision of a Gaussian prior on the weights, centred where they started.
 _PULL = 10.0
 
@@ -53,7 +53,7 @@ def fit_ranker(
     threads: int | None,
     drop: bool = True,
     pull: tuple[float, float] = (_PULL, _PULL),
-    rate: float = _RATE,
+    rate: float = RATE,
 ) -> Ranker:
     """Adam on the cross-entropy. With few examples the result stays near `start`.
 

@@ -15,7 +15,7 @@ from kgemb.linker.finding import parser_of
 from kgemb.linker.linker import Linker, in_batches
 from kgemb.linker.ranker import Ranker
 from kgemb.linker.rounds import LENGTHS, Parse, featurize, length_class, name_features
-from kgemb.linker.training import BATCH, Examples, fit_ranker
+from kgemb.linker.training import BATCH, RATE, Examples, fit_ranker
 from kgemb.pipeline.counting import Labels
 from kgemb.pipeline.parsing import cached_parse
 from kgemb.pipeline.views import restyle
@@ -32,6 +32,8 @@ _MOST_MENTIONS = 300_000
 _SMALL_CORPUS, _LARGEST_SHARE = 80_000, 0.4
 # Its few steps must be long ones. The network is held firmly, so that the linear weights learn first.
 _SMALL_RATE, _SMALL_PULL = 0.03, (5, 25)
+# So many new examples earn full steps in `train`, however many old ones stand beside them.
+_FULL_STEPS_FROM = 1000
 
 
 def held_out_share(share: float, links: int) -> float:
@@ -155,6 +157,18 @@ def _eked_out(restyled: Examples, as_written: Examples) -> Examples:
     """
     both = Examples.join([restyled, as_written])
     return both.of(np.append(np.arange(both.size), np.flatnonzero(both.answered())))
+
+
+def with_adapted_ranker(store: EntityStore, documents: Sequence[Document], work: Workspace) -> EntityStore:
+    """Tune the ranker on new documents, together with the examples that the store remembers."""
+    new, _ = collect_examples(store, documents, work, restyled=False)
+    remembered, settings = store.arrays("rehearsal"), work.settings
+    examples = Examples.join([new, Examples(**remembered)]) if remembered else new
+    # Full steps for a few new examples would only overfit the remembered ones.
+    rate = RATE * min(new.size / min(examples.size or 1, _FULL_STEPS_FROM), 1)
+    epochs = epochs_for(examples, 1) // 2 + 1
+    ranker = fit_ranker(Ranker.of(store), examples, epochs, settings.seed, settings.threads, rate=rate)
+    return store.changed({"ranker": ranker, "rehearsal": rehearsal(examples)})
 
 
 def rehearsal(examples: Examples, most: int = _REHEARSED) -> Examples:

@@ -7,12 +7,10 @@ from typing import Any
 from kgemb.entity_store import files
 from kgemb.entity_store.store import EntityStore, as_store, writing
 from kgemb.errors import KgembError
-from kgemb.linker.ranker import Ranker
-from kgemb.linker.training import Examples, fit_ranker
 from kgemb.pipeline.build import PathLike, as_sources
 from kgemb.pipeline.counting import Knowledge
 from kgemb.pipeline.inputs import labelled_in
-from kgemb.pipeline.learning import collect_examples, epochs_for, rehearsal
+from kgemb.pipeline.learning import with_adapted_ranker
 from kgemb.pipeline.neural import check_neural, with_reranker
 from kgemb.pipeline.setting import with_setting
 from kgemb.pipeline.settings import Settings
@@ -58,12 +56,7 @@ def _adapted(
         if not documents:
             raise KgembError(f"The {read.documents:,} documents to train on have no labelled mention.")
         # Features come first, while the store has not yet seen the answers.
-        examples, _ = collect_examples(old, documents, work, restyled=False)
-        if remembered := old.arrays("rehearsal"):
-            examples = Examples.join([examples, Examples(**remembered)])
-        epochs = epochs_for(examples, 1) // 2 + 1
-        ranker = fit_ranker(Ranker.of(old), examples, epochs, settings.seed, settings.threads)
-        old = old.changed({"ranker": ranker, "rehearsal": rehearsal(examples)}, held_out=None)
+        old = with_adapted_ranker(old, documents, work).changed({}, held_out=None)
         old = with_setting(old, documents, read.shards, work)
         if neural:
             old = with_reranker(old, documents, read.shards, work)

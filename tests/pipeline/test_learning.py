@@ -6,8 +6,9 @@ import pytest
 import kgemb
 from kgemb.corpus import Document, Mention
 from kgemb.entity_store.store import EntityStore
+from kgemb.linker.ranker import Ranker
 from kgemb.pipeline import learning
-from kgemb.pipeline.learning import collect_examples, held_out_share
+from kgemb.pipeline.learning import collect_examples, held_out_share, with_adapted_ranker
 from kgemb.pipeline.settings import Settings, Training
 from kgemb.pipeline.workspace import workspace
 
@@ -42,7 +43,8 @@ def test_a_small_corpus_teaches_that_a_namesake_is_nil(tmp_path):
         return [f"{first} {known[n % 3].split()[1]}" for n, first in enumerate(first_names)]
 
     corpus = [about(name, name, f"spoke on day {n}.") for n, name in enumerate(namesakes(60) + known * 20)]
-    store = kgemb.build(corpus, tmp_path / "store", parser="none", threads=1)
+    job = {"parser": "none", "linker": {"held_out_share": 0.4}}
+    store = kgemb.build(corpus, tmp_path / "store", job=job, threads=1)
 
     def linked(store, names):
         found = kgemb.Linker(store).link_many([about(name, None, "spoke on day 7.") for name in names])
@@ -62,6 +64,15 @@ def test_a_document_that_restyling_leaves_nothing_of_is_no_error(towns, seed):
 def test_examples_are_bounded_when_the_labels_are_nil(towns, monkeypatch):
     monkeypatch.setattr(learning, "_MOST_MENTIONS", 10)
     assert 5 <= collected(towns, [about("London", None)] * 95, linker=Training(held_out_links=1)).size <= 10
+
+
+def test_one_new_example_barely_moves_a_ranker_that_remembers_many(towns):
+    remembered = collected(towns, [about("London", None)]).of(np.zeros(2000, int))
+    with workspace(Settings(threads=1), False) as work:
+        store = with_adapted_ranker(
+            towns.changed({"rehearsal": remembered}), [about("Vienna", "Vienna")], work
+        )
+    assert 0 < np.abs(Ranker.of(store).linear - Ranker.of(towns).linear).max() < 0.005
 
 
 def test_each_document_is_read_in_its_own_language(towns, tmp_path):

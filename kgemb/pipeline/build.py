@@ -23,7 +23,7 @@ from kgemb.pipeline.combining import with_combined
 from kgemb.pipeline.counting import Knowledge, Labels, labels_in, with_corpus
 from kgemb.pipeline.facts import facts_digest
 from kgemb.pipeline.inputs import cached_corpus, cached_regrouping, checksums, labelled_in, read_tables
-from kgemb.pipeline.learning import with_ranker
+from kgemb.pipeline.learning import held_out_share, with_ranker
 from kgemb.pipeline.mining.rounds import with_unlabelled
 from kgemb.pipeline.neural import check_neural, with_reranker
 from kgemb.pipeline.parsing import with_patterns
@@ -128,7 +128,8 @@ def _counted(
             f"No entity was found: the {corpus.documents:,} documents have no mention with an `entity`, "
             "and no table has a row. Label some mentions, or give a table with --entities."
         )
-    share = min(settings.linker.held_out_share, corpus.share_for(settings.linker.held_out_links))
+    wanted = held_out_share(settings.linker.held_out_share, corpus.links)
+    share = min(wanted, corpus.share_for(settings.linker.held_out_links))
     held_out, main = split(corpus.shards, share)
     held_out = cached_regrouping(held_out, work)
     text = settings.lang, settings.features.word_window, settings.features.entity_window

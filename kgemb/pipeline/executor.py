@@ -14,6 +14,7 @@ import loky
 import psutil
 
 from kgemb.errors import KgembError
+from kgemb.features.thinc_loading import OWN_PROCESS
 from kgemb.pipeline.cluster import Cluster
 from kgemb.pipeline.memory import Memory, shed_pages
 
@@ -92,7 +93,7 @@ class Executor:
                 timeout=_IDLE_SECONDS,
                 initializer=_watch_over,
                 initargs=(os.getpid(), self._memory.limit and self._memory.limit // workers),
-                env=_ONE_THREAD | _NO_RESTARTS,
+                env=_ONE_THREAD | _NO_RESTARTS | {OWN_PROCESS: "1"},
             )
         return self._pool is not None
 

@@ -26,10 +26,10 @@ class Cells(NamedTuple):
 class RunningSum:
     """Adds matrices of like size first, so that no cell is copied more than a logarithmic number of times.
 
-    Given a folder, the large partial sums lie in it. The result does not depend on that.
+    The large partial sums lie in the folder `spill`.
     """
 
-    def __init__(self, spill: Path | None = None) -> None:
+    def __init__(self, spill: Path) -> None:
         self._spill = spill
         self._rows = self._loose_cells = 0
         self._loose: list[Cells] = []
@@ -56,10 +56,6 @@ class RunningSum:
         if not stack:
             return counts.plus(rest, self._spill)
         return Counts.summed([counts, *stack, Counts.of(rest)], self._spill)
-
-    def total(self) -> sparse.csr_array:
-        """The sum, in memory. This ends the sum."""
-        return self.added_to(Counts.empty()).take(np.arange(self._rows))
 
     def _take_loose(self) -> sparse.csr_array:
         loose, self._loose, self._loose_cells = self._loose or [Cells(*np.empty((3, 0)))], [], 0

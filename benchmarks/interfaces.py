@@ -54,7 +54,7 @@ if __name__ == "__main__":
     parser.add_argument("store", type=Path)
     parser.add_argument("features", nargs="*", help=f"Any of: {', '.join(FEATURES)}. All, by default.")
     parser.add_argument("--processor", action="store_true", help="Count processor time, on a busy machine.")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.features) - FEATURES.keys():
         parser.error(f"No feature {min(unknown)}.")
     clock = processor_seconds if arguments.processor else time.perf_counter

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from kgemb.entity_store.counts import values_at
+from kgemb.entity_store.counts import row_cells, values_at
 from kgemb.entity_store.facts import possible_answers, relation_number, role_queries, stored_facts
 from kgemb.entity_store.store import EntityStore
 
@@ -34,14 +34,19 @@ def complete(store: EntityStore, row: int, k: int) -> list[Completion]:
     return [*types, *patterns, *_facts(store, row, k), *_mined_words(store, row, k)]
 
 
+def _cells(store: EntityStore, counts: str, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Not compiled: loading a process's first kernel would take ten times as long as the whole query."""
+    return row_cells.py_func(store.counts(counts), row)
+
+
 def _mined_words(store: EntityStore, row: int, k: int) -> list[Completion]:
     """The words that unlabelled text has added, with their shares of all such words."""
-    cells = store.counts("mined").take(np.array([row]))
-    best = np.argsort(-cells.data, kind="stable")[:k]
-    shares = (cells.data[best] / cells.data.sum()).tolist()
+    words, counts = _cells(store, "mined", row)
+    best = np.argsort(-counts, kind="stable")[:k]
+    shares = (counts[best] / counts.sum()).tolist()
     return [
         Completion("word", word, share, False)
-        for word, share in zip(store.lexicon("words").spell(cells.indices[best]), shares, strict=True)
+        for word, share in zip(store.lexicon("words").spell(words[best]), shares, strict=True)
     ]
 
 
@@ -57,15 +62,15 @@ def _column_logits(store: EntityStore, row: int, family: str) -> tuple[np.ndarra
 
 def _features(store: EntityStore, row: int, family: str, k: int) -> list[Completion]:
     columns, logits = _column_logits(store, row, family)
-    cells = store.counts(family).take(np.array([row]))
+    observed, counts = _cells(store, family, row)
     erased = store.lexicon(family).is_erased(columns)
-    unseen = np.flatnonzero(~np.isin(columns, cells.indices) & ~erased)
-    strength, promise = np.sqrt(cells.data), expit(logits[unseen])
+    unseen = np.flatnonzero(~np.isin(columns, observed) & ~erased)
+    strength, promise = np.sqrt(counts), expit(logits[unseen])
     if family == "patterns":  # What sets this entity apart comes before what all entities do.
         totals = store.array("patterns.total")
-        strength *= np.log(totals.sum() / totals[cells.indices])
+        strength *= np.log(totals.sum() / totals[observed])
         promise *= np.log(totals.sum() / totals[columns[unseen]]) ** 2
-    seen = cells.indices[np.argsort(-strength, kind="stable")[:k]]
+    seen = observed[np.argsort(-strength, kind="stable")[:k]]
     best = unseen[np.argsort(-promise, kind="stable")[:k]]
     best = best[np.argsort(-logits[best], kind="stable")]
     lexicon, kind = store.lexicon(family), family.removesuffix("s")
@@ -115,10 +120,9 @@ def _facts(store: EntityStore, row: int, k: int) -> list[Completion]:
     peers = [
         neighbor.entity for neighbor in store.neighbors(store.entities.ids[row], _PEERS, space="relations")
     ]
-    roles = store.counts("roles").take(np.append(row, store.entities.rows(peers)))
-    votes = np.bincount(roles.indices)
-    own = roles.indices[: roles.indptr[1]]
-    votes[own] += _PEERS
+    roles = [_cells(store, "roles", member)[0] for member in (row, *store.entities.rows(peers))]
+    votes = np.bincount(np.concatenate(roles))
+    votes[roles[0]] += _PEERS
     asked = [
         role
         for role in np.argsort(-votes, kind="stable")[:_MOST_RELATIONS].tolist()

@@ -16,6 +16,8 @@ _SCANNED, _SPARE_HITS = (50_000, 400_000), 100
 _LEAST_PROBES = 48
 _MOST_FROM_INDEX = 1000
 
+_Block = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, their vectors, and the lengths of those.
+
 
 class Neighbor(NamedTuple):
     entity: str
@@ -75,6 +77,14 @@ def _lists_for(rows: int) -> int:
     return int(2 * np.sqrt(rows))
 
 
+def _widened(halves: np.ndarray) -> np.ndarray:
+    """Float32, three times as fast as NumPy gives it. That repays importing Faiss only for many rows."""
+    import faiss
+
+    codec: Any = faiss.ScalarQuantizer(halves.shape[1], faiss.ScalarQuantizer.QT_fp16)
+    return codec.decode(halves.view(np.uint8))
+
+
 def _ranked(found: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     order = np.lexsort((found, -scores), axis=1)[:, :k]
     return np.take_along_axis(found, order, axis=1), np.take_along_axis(scores, order, axis=1)
@@ -115,8 +125,9 @@ class NeighborSearch:
         else:
             found, scores = self._from_index(queries, k)
             blocks = iter(self._patch)
-        for rows, block in blocks:
+        for rows, block, lengths in blocks:
             cosines = queries @ block.T
+            cosines /= lengths
             top = np.argpartition(cosines, -min(k, len(rows)), axis=1)[:, -k:]
             found = np.hstack([found, rows[top]])
             scores = np.hstack([scores, np.take_along_axis(cosines, top, axis=1)])
@@ -132,18 +143,21 @@ class NeighborSearch:
         slots = slots_of(self._vectors.slots, found)
         return found, np.where((slots >= 0) & (slots < len(self._vectors.base)), cosines, -np.inf)
 
-    def _blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return ((chunk, unit(self._vectors.take(chunk))) for chunk in chunks(rows))
+    def _blocks(self, rows: np.ndarray) -> Iterator[_Block]:
+        for chunk in chunks(rows):
+            halves = self._vectors.take(chunk, np.float16)
+            block = _widened(halves) if len(rows) >= INDEX_FROM else halves.astype(np.float32)
+            yield chunk, block, np.maximum(np.sqrt(np.einsum("ij,ij->i", block, block)), 1e-12)
 
-    def _every_block(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _every_block(self) -> Iterator[_Block]:
         return self._blocks(self._vectors.filled_rows())
 
     @cached_property
-    def _all(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _all(self) -> list[_Block]:
         return list(self._every_block())
 
     @cached_property
-    def _patch(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _patch(self) -> list[_Block]:
         return list(self._blocks(np.flatnonzero(self._vectors.slots >= len(self._vectors.base))))
 
     @cached_property

@@ -94,3 +94,9 @@ def test_the_index_agrees_with_exact_search_and_sees_patched_rows():
     assert (rough[0][0].entity, rough[1][0].entity) == (str(size), "5")
     shared = [len({n.entity for n in a} & {n.entity for n in b}) for a, b in zip(rough, exact, strict=True)]
     assert np.mean(shared) >= 9.5
+
+
+def test_a_large_space_is_searched_as_a_small_one_is(example_store, monkeypatch):
+    small = kgemb.EntityStore.open(example_store).neighbors("Seattle", space="graph")
+    monkeypatch.setattr("kgemb.entity_store.neighbors.INDEX_FROM", 1)
+    assert kgemb.EntityStore.open(example_store).neighbors("Seattle", space="graph") == small

@@ -104,6 +104,7 @@ def french(bench: Bench) -> Iterator[Row]:
 def neural(bench: Bench) -> Iterator[Row]:
     if bench.store.facts.get("neural"):
         server = Server(bench, bench.store.path, "--neural")
+        kgemb.Linker(bench.store, neural=True)  # Loads torch and the networks.
         for documents in ([TINY], news(bench)):
             yield linked(bench, documents, server, neural=True)
 

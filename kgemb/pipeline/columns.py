@@ -113,9 +113,7 @@ def link_table(
 ) -> Iterator[list[Any]]:
     """The header and then the rows of a table file with their new cells, in flat memory."""
     scan = scan_table(path, {column_key(name) for name in (column, *context)})
-    _, header = next(scan.rows, (0, []))
-    if not header:
-        raise KgembError(f"{scan.name}: the table is empty.")
+    _, header = scan.first_row()
     job = ColumnLinker(linker, header, column, context, find_mentions)
     yield [*header, *job.added]
     rows, ahead = tee(cells for _, cells in scan.body(header))

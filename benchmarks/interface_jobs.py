@@ -40,8 +40,8 @@ def places(bench: Bench, count: int) -> list[Entity]:
 def build(bench: Bench) -> Iterator[Row]:
     demo = built(bench, "The example, as `demo` does", CORPUS, entities=ENTITIES, relations=RELATIONS)
     yield demo._replace(command=command("demo"))
-    pages = bench.documents("wikipedia/test", 30)
-    for documents in (pages, lines(pages, 2000), [joined(pages)]):
+    pages = bench.documents("wikipedia/test", 20)
+    for documents in (pages, lines(pages, 1500), [joined(pages)]):
         yield built(bench, size_of(documents), bench.jsonl(documents))
     yield built(bench, "A small dump with tables", bench.data / "dumps" / "enwiki-tables.xml.bz2")
     if find_spec("torch"):

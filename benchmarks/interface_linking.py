@@ -22,8 +22,8 @@ def raw(documents: list[Document], **fields: str) -> list[Document]:
     return [Document(d.text[:5000], d.id, parent=d.parent, **fields) for d in documents]
 
 
-def news(bench: Bench, **fields: str) -> list[Document]:
-    return raw(bench.documents("news/cweb-test"), **fields)
+def news(bench: Bench, most: int = 60, **fields: str) -> list[Document]:
+    return raw(bench.documents("news/cweb-test", most), **fields)
 
 
 def in_turn(calls: list[Call]) -> Call:
@@ -48,7 +48,7 @@ def linked(
 
 def link(bench: Bench) -> Iterator[Row]:
     pages = bench.documents("wikipedia/test", 120)
-    for documents in ([TINY], news(bench), raw(lines(pages, 5000))):
+    for documents in ([TINY], news(bench, 120), raw(lines(pages, 3000))):
         yield linked(bench, documents, bench.server)
     yield linked(bench, [Document(joined(pages).text[: 5 * MAX_TEXT_CHARS])], None)
     given = bench.documents("news/cweb-test", 40)
@@ -96,7 +96,7 @@ def french(bench: Bench) -> Iterator[Row]:
     if "fr" in bench.store.facts.get("languages", ()):
         for documents in (
             [Document("Les Alliés débarquent en Normandie.")],
-            bench.documents("languages/french-test", 120),
+            bench.documents("languages/french-test", 60),
         ):
             yield linked(bench, raw(documents, lang="fr"), bench.server)
 
@@ -104,7 +104,6 @@ def french(bench: Bench) -> Iterator[Row]:
 def neural(bench: Bench) -> Iterator[Row]:
     if bench.store.facts.get("neural"):
         server = Server(bench, bench.store.path, "--neural")
-        kgemb.Linker(bench.store, neural=True)  # Loads torch and the networks.
         for documents in ([TINY], news(bench)):
             yield linked(bench, documents, server, neural=True)
 

@@ -7,6 +7,7 @@ and the command line starts a process each time.
 """
 
 import argparse
+import math
 import time
 import timeit
 import warnings
@@ -38,12 +39,12 @@ def processor_seconds() -> float:
     return time.process_time() + sum(own.cpu_times()[2:4]) + running
 
 
-def timed(call: Call | None, once: bool, clock: Callable[[], float]) -> str:
+def timed(call: Call | None, repeat_under: float, clock: Callable[[], float]) -> str:
     if call is None:
         return ""
     timer = timeit.Timer(call, "import gc; gc.enable()", clock)
     seconds = timer.timeit(1)
-    if not once and seconds < QUICK_SECONDS:
+    if seconds < repeat_under:
         seconds = median(timer.repeat(3, 1))
     return f"{seconds:.{1 if seconds >= 1 else 2 if seconds >= 0.1 else 3}f}"
 
@@ -63,6 +64,8 @@ if __name__ == "__main__":
     with Bench(arguments.data, arguments.store) as bench:
         for name in arguments.features or FEATURES:
             for number, row in enumerate(FEATURES[name](bench)):
-                times = [timed(call, row.is_job, clock) for call in (row.python, row.http)]
-                cells = ["" if number else name, row.input, *times, timed(row.command, True, clock)]
+                # A feature's first row is tiny, and always repeated, as it loads what the others need.
+                repeat_under = 0 if row.is_job else QUICK_SECONDS if number else math.inf
+                times = [timed(call, repeat_under, clock) for call in (row.python, row.http)]
+                cells = ["" if number else name, row.input, *times, timed(row.command, 0, clock)]
                 print("|", " | ".join(cells), "|", flush=True)

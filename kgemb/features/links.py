@@ -19,8 +19,8 @@ NONE = -1
 OTHER, SUBJECT, OBJECT, COMPLEMENT, OBLIQUE, POSSESSOR, MODIFIER = map(
     LABELS.index, ("dep", "nsubj", "obj", "attr", "obl", "poss", "compound")
 )
-DETERMINER, APPOSITION, CONJUNCT, CLAUSE, RELATIVE, PARTICLE, PUNCTUATION = map(
-    LABELS.index, ("det", "appos", "conj", "acl", "relcl", "prt", "punct")
+DETERMINER, APPOSITION, CONJUNCT, CLAUSE, RELATIVE, PARTICLE = map(
+    LABELS.index, ("det", "appos", "conj", "acl", "relcl", "prt")
 )
 _PASSIVE, _XCOMP, _COPULA, _POBJ, _AGENT, _CASE, _NMOD, _FLAT = map(
     LABELS.index, ("nsubjpass", "xcomp", "cop", "pobj", "agent", "case", "nmod", "flat")

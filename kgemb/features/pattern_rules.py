@@ -23,8 +23,8 @@ _MOST_PATTERNS = 8
 _X, _VERB, _NOUN, _ADJ, _OWNS, _AND, _COMMA, _BRACKET, _HYPHEN, _WHO = (
     np.int64(WORDS.index(word)) for word in ("X", "VERB", "NOUN", "ADJ", "'s", "and", ",", "(", "-", "who")
 )
-_SUBJECT, _OBJECT, _COMPLEMENT, _OBLIQUE, _CONJUNCT, _MODIFIER, _PARTICLE = map(
-    np.int64, (SUBJECT, OBJECT, COMPLEMENT, OBLIQUE, CONJUNCT, MODIFIER, PARTICLE)
+_SUBJECT, _OBJECT, _COMPLEMENT, _CONJUNCT, _PARTICLE = map(
+    np.int64, (SUBJECT, OBJECT, COMPLEMENT, CONJUNCT, PARTICLE)
 )
 _BLANK = np.int64(0)  # An empty place in a pattern.
 _UNUSABLE = np.int64(-1)  # No pattern is made with this in it.

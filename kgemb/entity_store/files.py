@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +36,8 @@ _UNFINISHED = "unfinished.tmp"
 _MOST_OPEN_FILES = 10_240  # As many as macOS grants.
 
 Parts = dict[str, np.ndarray | pa.Table]
+# By `id`, since a table can be neither hashed nor asked for its file.
+_table_files: dict[int, Path] = {}
 
 
 def read_parts(path: Path, checked_bytes: float = 0) -> tuple[Parts, dict[str, Any]]:
@@ -63,7 +66,7 @@ def verify(folder: Path, manifest: str = MANIFEST) -> None:
 def verify_rewritten(folder: Path, old: Parts, new: Parts) -> None:
     """Check the files that saving `new` would not carry over. Their damage would get a fresh checksum."""
     for name, part in read_manifest(folder / MANIFEST).parts.items():
-        if new.get(name) is not old[name] or not _mapped_file(old[name]):
+        if new.get(name) is not old[name]:
             try:
                 _check(folder, name, part.file)
             except ValueError as error:
@@ -121,6 +124,8 @@ def _map_table(path: Path) -> pa.Table:
         pages = releasable(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     table = pa.ipc.open_file(pa.py_buffer(pages)).read_all()
     table.validate()
+    _table_files[id(table)] = path.resolve()
+    weakref.finalize(table, _table_files.pop, id(table))
     return table
 
 
@@ -150,7 +155,7 @@ def write_parts(path: Path, parts: Parts, facts: dict[str, Any]) -> None:
 
 def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
     unfinished = folder / _UNFINISHED
-    if source := _mapped_file(part):
+    if (source := _mapped_file(part)) and source.exists():
         path = folder / source.name
         if not (path.exists() and (path.samefile(source) or checksum(path) == path.stem)):
             path.unlink(missing_ok=True)
@@ -176,13 +181,17 @@ def _write(folder: Path, part: np.ndarray | pa.Table) -> PartFile:
 
 
 def _mapped_file(part: np.ndarray | pa.Table) -> Path | None:
-    """The store file that this array is the whole of, if it still exists."""
+    """The store file that this part is the whole of. A later write may have deleted it."""
     base = getattr(part, "base", None)
     if isinstance(base, np.memmap) and base.__array_interface__ == part.__array_interface__:
         path = Path(str(base.filename))
-        if _PART.fullmatch(path.name) and path.exists():
-            return path
-    return None
+        return path if _PART.fullmatch(path.name) else None
+    return _table_files.get(id(part))
+
+
+def file_names(parts: Parts) -> dict[str, str]:
+    """For an opened store these tell which version it is, as they are checksums."""
+    return {name: path.name for name, part in parts.items() if (path := _mapped_file(part))}
 
 
 def checksum(path: Path) -> str:

@@ -12,7 +12,8 @@ from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
 from kgemb.features.tokens import string_keys, tokenize
 
-_MOST_FUZZY = 32
+# Hits are sorted again by likeness, so even a search for one looks at several.
+_LEAST_FUZZY, _MOST_FUZZY = 10, 32
 
 
 def _uses(store: EntityStore, names: Sequence[str]) -> sparse.csr_array:
@@ -38,7 +39,7 @@ def most_linked(store: EntityStore, names: Sequence[str]) -> list[str | None]:
 def similar_names(store: EntityStore, name: str, k: int) -> np.ndarray:
     """Rows of the entities that go by this name, most used first, and then of those spelt like it."""
     entity, _, count = _exact(store, name)
-    fuzzy = spellings.search(store, tokenize([name]), np.array([min(k, _MOST_FUZZY)]))[1]
+    fuzzy = spellings.search(store, tokenize([name]), np.array([np.clip(k, _LEAST_FUZZY, _MOST_FUZZY)]))[1]
     fuzzy = fuzzy[
         np.argsort(
             [

@@ -9,12 +9,15 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from kgemb.corpus import Document, open_documents, read_documents
+from kgemb.entity_store.files import file_names
+from kgemb.entity_store.store import EntityStore
 from kgemb.errors import KgembError
 from kgemb.linker.linker import Earlier, Linker
 from kgemb.linker.nil_clusters import assign_nil_ids
 from kgemb.linker.results import Link
 from kgemb.linker.threads import Batch, Threads
 from kgemb.pipeline.executor import Executor
+from kgemb.pipeline.workfiles import digest
 
 # Starting workers costs about as much as linking half this many batches.
 _WORKERS_FROM = 24
@@ -22,7 +25,7 @@ _READ_AHEAD = 1000
 
 Linked = tuple[Document, list[Link]]
 # One linker in each process, which keeps the parents that it has analysed from batch to batch.
-_LINKERS: dict[UUID, Linker] = {}
+_LINKERS: dict[UUID, Linker | None] = {}
 
 
 def link_sources(
@@ -60,22 +63,32 @@ def _on_workers(
     path = linker.store.path.resolve()
     options = {name: getattr(linker, name) for name in ("type", "min_confidence", "lang", "neural")}
     # A cluster's workers outlive this call, and must not use its linker once the store has changed.
-    call = uuid4()
-    tasks = ((call, path, options, batch, explain) for batch in batches)
+    call, version = uuid4(), _version(linker.store)
+    tasks = ((call, path, version, options, batch, explain) for batch in batches)
     _LINKERS[call] = linker
     try:
         with Executor(threads, scheduler, path) as executor:
             for linked in executor.map(_link, tasks, _WORKERS_FROM):
-                yield from linked
+                yield from (
+                    linker.link_batch(linked, explain, explain) if isinstance(linked, Batch) else linked
+                )
     finally:
         _LINKERS.pop(call, None)
 
 
-def _link(call: UUID, store: Path, options: dict[str, Any], batch: Batch, explain: bool) -> Sequence[Linked]:
-    if (linker := _LINKERS.get(call)) is None:
+def _version(store: EntityStore) -> str:
+    return digest(file_names(store.parts), store.facts)
+
+
+def _link(
+    call: UUID, path: Path, version: str, options: dict[str, Any], batch: Batch, explain: bool
+) -> Sequence[Linked] | Batch:
+    """A worker that finds the store updated hands its batches back, so that one version links them all."""
+    if call not in _LINKERS:
+        store = EntityStore.open(path)
         _LINKERS.clear()
-        linker = _LINKERS[call] = Linker(store, **options)
-    return linker.link_batch(batch, explain, explain)
+        _LINKERS[call] = Linker(store, **options) if _version(store) == version else None
+    return linker.link_batch(batch, explain, explain) if (linker := _LINKERS[call]) else batch
 
 
 def _as_they_arrive(documents: Iterator[Document]) -> Iterator[list[Document]]:

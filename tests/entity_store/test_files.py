@@ -163,3 +163,11 @@ def test_any_parts_and_facts_survive_saving_twice(tmp_path_factory, values, ids,
     assert [store.entity(entity).aliases for entity in ids] == [ids] * len(ids)
     for name, array in parts.items():
         np.testing.assert_array_equal(store.parts[name], array, strict=True)
+
+
+def test_an_unchanged_table_is_shared_and_not_written_again(own_store, tmp_path):
+    store, copy = EntityStore.open(own_store), tmp_path / "copy"
+    copy.mkdir()
+    store.save(copy)
+    name = files.file_names(store.parts)["entities.table"]
+    assert (copy / name).samefile(own_store / name)

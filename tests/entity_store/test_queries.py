@@ -100,3 +100,9 @@ def test_a_large_space_is_searched_as_a_small_one_is(example_store, monkeypatch)
     small = kgemb.EntityStore.open(example_store).neighbors("Seattle", space="graph")
     monkeypatch.setattr("kgemb.entity_store.neighbors.INDEX_FROM", 1)
     assert kgemb.EntityStore.open(example_store).neighbors("Seattle", space="graph") == small
+
+
+@pytest.mark.parametrize("name", ["seatle", "portlnd", "vancouvr"])
+def test_a_search_for_fewer_gives_the_first_of_a_search_for_more(own_store, name):
+    store = EntityStore.open(own_store)
+    assert store.search(name, 1) == store.search(name)[:1] != []

@@ -51,14 +51,15 @@ def test_two_workers_build_the_same_store_though_one_is_killed(sharded, schedule
 
 
 def test_workers_link_as_this_process_does_and_follow_an_update(own_store, scheduler):
-    def links(**options):
-        linked = link_sources(kgemb.Linker(own_store), [EXAMPLE / "corpus.jsonl"], **options)
+    def links(linker=None, **options):
+        linked = link_sources(linker or kgemb.Linker(own_store), [EXAMPLE / "corpus.jsonl"], **options)
         return [(link.start, link.entity, link.confidence) for _, found in linked for link in found]
 
-    before = links(scheduler=scheduler)
+    before, opened_before = links(scheduler=scheduler), kgemb.Linker(own_store)
     assert before == links()
     kgemb.remove(own_store, "Seattle")
     assert before != links(scheduler=scheduler) == links()
+    assert links(opened_before, scheduler=scheduler) == before
 
 
 def test_a_workers_error_names_the_line(scheduler, tmp_path):

@@ -10,6 +10,7 @@ import shutil
 import threading
 import time
 from pathlib import Path
+from statistics import fmean
 
 import psutil
 from distributed import Client, LocalCluster
@@ -47,13 +48,15 @@ def dask(dump: Path, out: Path) -> None:
         print(f"With one killed they give the same: {killed == local}")
 
 
-def pbg(splits: Splits, epochs: int) -> None:
+def pbg(splits: Splits, epochs: int, repeats: int) -> None:
+    """PBG takes no seed, and its runs differ by about a hundredth."""
     for machines in (1, 2):
         model = ComplEx(
             100, threads=1, backend="pbg", partitions=4, machines=machines, epochs=epochs, negatives=100
         )
-        mrr = splits.mrr(model.fit(splits.train, *splits.sizes), splits.test)
-        print(f"{machines} rank(s): filtered test MRR {mrr:.4f}", flush=True)
+        runs = [splits.mrr(model.fit(splits.train, *splits.sizes), splits.test) for _ in range(repeats)]
+        each = ", ".join(f"{mrr:.4f}" for mrr in runs)
+        print(f"{machines} rank(s): filtered test MRR {fmean(runs):.4f}, the mean of {each}", flush=True)
 
 
 if __name__ == "__main__":
@@ -64,8 +67,9 @@ if __name__ == "__main__":
     parser.add_argument("--dump", default="enwiki-206-pages.xml.bz2")
     parser.add_argument("--triples", default="fb15k-237")
     parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     if arguments.what == "dask":
         dask(arguments.data / "dumps" / arguments.dump, arguments.out)
     else:
-        pbg(Splits(arguments.data / "triples" / arguments.triples), arguments.epochs)
+        pbg(Splits(arguments.data / "triples" / arguments.triples), arguments.epochs, arguments.repeats)

@@ -3,11 +3,10 @@
 python benchmarks/interfaces.py DATA STORE [FEATURE...]
 
 The store is the Wikipedia one; French and the networks are timed if it has them. Python and HTTP are warm,
-and the command line starts a process each time.
+apart from jobs, which run once. The command line starts a process each time.
 """
 
 import argparse
-import math
 import time
 import timeit
 import warnings
@@ -28,7 +27,7 @@ FEATURES = {
     for module in (interface_linking, interface_queries, interface_jobs)
     for feature in module.FEATURES
 }
-# A call that takes longer gains little from being warm, and is not repeated.
+# A call that takes longer is repeated only once.
 QUICK_SECONDS = 0.5
 
 
@@ -39,13 +38,13 @@ def processor_seconds() -> float:
     return time.process_time() + sum(own.cpu_times()[2:4]) + running
 
 
-def timed(call: Call | None, repeat_under: float, clock: Callable[[], float]) -> str:
+def timed(call: Call | None, warm: bool, clock: Callable[[], float]) -> str:
     if call is None:
         return ""
     timer = timeit.Timer(call, "import gc; gc.enable()", clock)
     seconds = timer.timeit(1)
-    if seconds < repeat_under:
-        seconds = median(timer.repeat(3, 1))
+    if warm:
+        seconds = median(timer.repeat(3 if seconds < QUICK_SECONDS else 1, 1))
     return f"{seconds:.{1 if seconds >= 1 else 2 if seconds >= 0.1 else 3}f}"
 
 
@@ -64,8 +63,6 @@ if __name__ == "__main__":
     with Bench(arguments.data, arguments.store) as bench:
         for name in arguments.features or FEATURES:
             for number, row in enumerate(FEATURES[name](bench)):
-                # A feature's first row is tiny, and always repeated, as it loads what the others need.
-                repeat_under = 0 if row.is_job else QUICK_SECONDS if number else math.inf
-                times = [timed(call, repeat_under, clock) for call in (row.python, row.http)]
-                cells = ["" if number else name, row.input, *times, timed(row.command, 0, clock)]
+                times = [timed(call, not row.is_job, clock) for call in (row.python, row.http)]
+                cells = ["" if number else name, row.input, *times, timed(row.command, False, clock)]
                 print("|", " | ".join(cells), "|", flush=True)

@@ -17,7 +17,7 @@ import pyarrow as pa
 from factorize_common import timed
 
 from kgemb.entity_store.entities import SCHEMA, Entities
-from kgemb.entity_store.neighbors import build_index
+from kgemb.entity_store.index import build_index
 from kgemb.entity_store.store import COMBINED, EntityStore, writing
 from kgemb.entity_store.vectors import Vectors, chunks, unit
 

@@ -63,14 +63,14 @@ def verify(folder: Path, manifest: str = MANIFEST) -> None:
     read_parts(folder / manifest, math.inf)
 
 
-def verify_rewritten(folder: Path, old: Parts, new: Parts) -> None:
+def verify_rewritten(old: Parts, new: Parts) -> None:
     """Check the files that saving `new` would not carry over. Their damage would get a fresh checksum."""
-    for name, part in read_manifest(folder / MANIFEST).parts.items():
-        if new.get(name) is not old[name]:
+    for name, part in old.items():
+        if new.get(name) is not part and (path := _mapped_file(part)) and path.exists():
             try:
-                _check(folder, name, part.file)
+                _check(path.parent, name, path.name)
             except ValueError as error:
-                raise damaged(folder, error) from error
+                raise damaged(path.parent, error) from error
 
 
 def _allow_many_open_files() -> None:

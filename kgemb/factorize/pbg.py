@@ -19,6 +19,10 @@ from kgemb.factorize.triples import blocks
 from kgemb.factorize.workers import thread_count
 
 _EDGE_COLUMNS = ("lhs", "rel", "rhs")
+# PBG would otherwise load up to a billion.
+_EDGES_AT_ONCE = 20_000_000
+# In a smaller partition, the mean differs from the others' by chance.
+_CENTRED_FROM = 1000
 
 
 def check_layout(partitions: int | None, machines: int) -> int:
@@ -118,6 +122,7 @@ class Job:
             "loss_fn": "softmax",
             "eval_fraction": 0,
             "hogwild_delay": 0,
+            "max_edges_per_chunk": _EDGES_AT_ONCE,
         } | settings
         if ranks > 1:
             # The ranks meet, and swap their partitions, through the folder.
@@ -145,6 +150,7 @@ class Job:
         version = epoch or int((model / "checkpoint_version.txt").read_text())
         if epoch:
             model /= f"epoch_{epoch}"
+        means = []
         for partition in range(self._partitions):
             with self._h5py.File(model / f"embeddings_all_{partition}.v{version}.h5") as file:
                 vectors = file["embeddings"][...]
@@ -152,6 +158,11 @@ class Job:
                 table = np.empty((len(self._offset) + 2 * self._n_relations, vectors.shape[1]), np.float32)
             members = np.flatnonzero(self._partition == partition)
             table[members] = vectors[self._offset[members]]
+            means.append(vectors.mean(axis=0, dtype=np.float64))
+        # Negatives come from one partition, so each may drift. As random samples they should have one mean.
+        if len(self._offset) >= _CENTRED_FROM * self._partitions:
+            for partition, drift in enumerate(means - np.mean(means, axis=0)):
+                table[np.flatnonzero(self._partition == partition)] -= drift
         if self._n_relations:
             with self._h5py.File(model / f"model.v{version}.h5") as file:
                 # The left operator turns a head into a query for tails, and the right one is its reciprocal.

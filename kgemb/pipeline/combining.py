@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgemb.entity_store.neighbors import build_index
+from kgemb.entity_store.index import build_index
 from kgemb.entity_store.store import COMBINED, EntityStore
 from kgemb.entity_store.vectors import Vectors, unit
 from kgemb.factorize.svd import principal_axes, transform

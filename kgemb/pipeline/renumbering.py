@@ -11,9 +11,9 @@ from kgemb.corpus import Entity
 from kgemb.entity_store.counts import MAX_COLUMNS, Counts, row_blocks, values_at
 from kgemb.entity_store.entities import Entities
 from kgemb.entity_store.facts import stored_facts
+from kgemb.entity_store.index import renumbered_index
 from kgemb.entity_store.languages import layer, with_layer
 from kgemb.entity_store.names import CARRIED, KINDS
-from kgemb.entity_store.neighbors import renumbered_index
 from kgemb.entity_store.store import EntityStore
 from kgemb.entity_store.vectors import slots_of
 from kgemb.entity_store.words import WordCounts

@@ -39,9 +39,8 @@ def train(
     adapt = partial(_adapted, sources=as_sources(corpus), neural=neural, progress=progress)
     if old.path and folder.exists() and folder.samefile(old.path):
         return rewrite(old, adapt, threads, memory)
-    if old.path:
-        files.verify(old.path)
     new = adapt(old, store_settings(old, threads, memory))
+    files.verify_rewritten(old.parts, new.parts)
     with writing(folder):
         return new.save(folder)
 

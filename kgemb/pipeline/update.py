@@ -150,7 +150,7 @@ def rewrite(
     with writing(folder):
         latest = EntityStore.open(folder)
         changed = change(latest, store_settings(latest, threads, memory))
-        files.verify_rewritten(folder, latest.parts, changed.parts)
+        files.verify_rewritten(latest.parts, changed.parts)
         updated = changed.save(folder)
     if isinstance(store, EntityStore):
         store.become(updated)

@@ -6,6 +6,7 @@ import kgemb
 from kgemb import EntityStore, KgembError
 from kgemb.entity_store import neighbors
 from kgemb.entity_store.entities import Strings
+from kgemb.entity_store.index import INDEX_FROM, build_index
 from kgemb.entity_store.vectors import Vectors, unit
 
 
@@ -83,10 +84,10 @@ def test_an_entity_with_no_evidence_has_no_vector_and_no_neighbour(tmp_path):
 
 
 def test_the_index_agrees_with_exact_search_and_sees_patched_rows():
-    rng, size = np.random.default_rng(0), neighbors.INDEX_FROM
+    rng, size = np.random.default_rng(0), INDEX_FROM
     dense = rng.standard_normal((500, 16))[rng.integers(0, 500, size)] + 0.3 * rng.standard_normal((size, 16))
     vectors = Vectors.of(unit(dense))
-    index = neighbors.build_index(vectors, 0)
+    index = build_index(vectors, 0)
     vectors = vectors.replaced(np.array([5, size]), vectors.take(np.array([1, 0])))
     ids = Strings(pa.chunked_array([pa.array(map(str, range(size + 1)), pa.large_string())]))
     search = neighbors.NeighborSearch(vectors, index, ids)

@@ -2,14 +2,13 @@ import faiss
 import numpy as np
 import pytest
 
-from kgemb.entity_store import neighbors
-from kgemb.entity_store.neighbors import build_index, renumbered_index
+from kgemb.entity_store.index import build_index, renumbered_index
 from kgemb.entity_store.vectors import Vectors, unit
 
 
 @pytest.fixture
 def indexed(monkeypatch):
-    monkeypatch.setattr(neighbors, "INDEX_FROM", 1000)
+    monkeypatch.setattr("kgemb.entity_store.index.INDEX_FROM", 1000)
     rng = np.random.default_rng(0)
     vectors = Vectors.of(rng.standard_normal((6500, 32)))
     index = build_index(vectors, 0)
